@@ -18,6 +18,6 @@ pub use effects::{Designation, Effects, Object, effects};
 pub use link::{Cause, Linked, Name};
 pub use lower::{Binding, lower};
 pub use operations::operations;
-pub use read::{Machine, parse, parse_for};
+pub use read::{Machine, Overhangs, parse, parse_for};
 pub use tree::*;
 pub use types::*;

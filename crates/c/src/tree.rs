@@ -39,6 +39,7 @@ pub struct Unit {
     pub mentions: Vec<Mention>,
     /// Type errors, which may also be extensions that only the C compiler knows, in the order of the text.
     pub doubts: Vec<Reason>,
+    pub overhangs: crate::Overhangs,
     /// What `__builtin_expect` says that an expression will most likely be.
     pub expectations: FxHashMap<ExpressionId, ExpressionId>,
 }

@@ -3,6 +3,7 @@
 mod declarators;
 mod expressions;
 mod headers;
+mod initialisers;
 mod machine;
 mod nested;
 mod scopes;
@@ -22,6 +23,7 @@ use crate::stack::with_deep_stack;
 use crate::{
     ExpressionId, Function, Initial, Linkage, Reason, Span, Storage, Symbol, SymbolId, TypeId, Unit, Use,
 };
+pub use initialisers::Overhangs;
 pub use machine::Machine;
 use tokens::SystemText;
 
@@ -90,6 +92,7 @@ fn read(machine: Machine, text: &[u8]) -> Result<Unit, Reason> {
     }
     reader.collect_uses(text);
     let mut unit = reader.unit;
+    unit.overhangs = Overhangs::find(&checked.tast, &checked.diagnostics, &system);
     unit.declarators = declarators::collect(&parsed.ast, &tokens, &names, &unit, &system);
     scopes::resolve_other_names(&mut parsed.ast, &tokens, &names, &mut unit, &system);
     nested::move_bodies(&mut unit, &forwards);
