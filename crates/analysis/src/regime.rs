@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use sigmac_graph::{Direction, Graph, InstanceId, LinkId, Role, Runs};
 
+use crate::copies::carry_the_same;
 use crate::repetitions::repetitions;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,7 +14,8 @@ pub enum Regime {
     Dynamic,
 }
 
-/// A Select and a Merge with nothing between them but branches that each turn one selection into one merging.
+/// A Select and a Merge that get the same control tokens, with nothing between them but branches that each turn one
+/// selection into one merging.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Choice {
     pub select: InstanceId,
@@ -65,6 +67,10 @@ pub fn static_parts(graph: &Graph) -> Graph {
 fn choice(graph: &Graph, select: InstanceId) -> Option<Choice> {
     let outputs: Vec<_> = graph.instances[select].outputs().collect();
     let merge = matching_merge(graph, *outputs.first()?)?;
+    let control = |id: InstanceId| graph.instances[id].ports[0].link;
+    if !carry_the_same(graph, control(select), control(merge)) {
+        return None;
+    }
     let inputs: Vec<_> = graph.instances[merge].inputs().skip(1).collect();
     let mut inside = Vec::new();
     for (&first, &last) in outputs.iter().zip(&inputs) {

@@ -119,3 +119,7 @@ void sc_sources_run_on(sc_worker *worker) {
     }
   }
 }
+
+void sc_fail_stuck(const sc_program *program) {
+  sc_fatal("no task can run in iteration %lld; this is a bug in sigmac", (long long)sc_gate_value(&program->finished));
+}

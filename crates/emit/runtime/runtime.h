@@ -309,10 +309,6 @@ void sc_process_end(sc_worker *worker);
 // The exchange under way, if any, moves nothing.
 void sc_process_abandon_exchange(struct sc_member *process);
 
-// select.c. No task of a static plan can run, for which a Merge may be to blame.
-const struct sc_member *sc_starved_merge(const sc_program *program);
-void sc_fail_stuck(const sc_program *program) __attribute__((noreturn, cold));
-
 // supervisor.c
 void sc_supervisor_create(sc_program *program, sc_ring *rings);
 struct sc_waits *sc_supervisor_waits(const sc_program *program);
@@ -366,6 +362,8 @@ bool sc_admission_review(sc_worker *worker);
 // Returns the iteration reached.
 int64_t sc_admission_run(sc_worker *worker, int64_t first, int64_t end);
 void sc_sources_run_on(sc_worker *worker);
+// No task of a static plan can run.
+void sc_fail_stuck(const sc_program *program) __attribute__((noreturn, cold));
 
 // program.c
 sc_options sc_default_options(const sc_plan *plan);

@@ -39,24 +39,3 @@ bool sc_select_fire(sc_worker *worker, sc_member *member) {
   sc_member_moved(member, CONTROL_PORT, 1);
   return true;
 }
-
-const sc_member *sc_starved_merge(const sc_program *program) {
-  for (const sc_job *job = program->jobs; job < program->jobs + program->job_count; job++) {
-    for (int32_t index = 0; job->firing && index < job->firing->count; index++) {
-      const sc_member *member = &job->firing->members[index];
-      if (member->actor->spec->kind != SC_MERGE || member->need_count != 2) continue;
-      if (sc_member_available(member, member->needs->port) < member->needs->tokens) return member;
-    }
-  }
-  return NULL;
-}
-
-void sc_fail_stuck(const sc_program *program) {
-  const sc_member *merge = sc_starved_merge(program);
-  char name[SC_NAME_BYTES];
-  if (merge)
-    sc_fatal("%s: deadlock: its control token names %s, where nothing comes; it disagrees with its Select's",
-             sc_instance_name(program, merge->actor->actor->instance, name),
-             program->plan->port_specs[merge->actor->spec->ports.first + merge->needs->port].name);
-  sc_fatal("no task can run in iteration %lld; this is a bug in sigmac", (long long)sc_gate_value(&program->finished));
-}

@@ -89,6 +89,7 @@ fn add_instance(program: &mut Program, unit: UnitId) -> InstanceId {
         state: reason("writes to a file"),
         location: None,
     });
+    graph.relays.push(agent);
     program.code.push(Some(Code {
         unit,
         relocate: None,

@@ -28,6 +28,8 @@ pub struct Graph {
     pub goals: Vec<Goal>,
     /// Those with `spec dynamic`. Their instances stand here with one transition that moves a token on every port.
     pub dynamic_agents: Vec<AgentId>,
+    /// Those that only pass the tokens of their one input on to their one output, as a tap does.
+    pub relays: Vec<AgentId>,
     /// The unit of [`Instance::times`].
     pub ticks_per_nanosecond: u64,
 }
@@ -198,6 +200,7 @@ impl Graph {
             links: IndexVec::new(),
             goals: Vec::new(),
             dynamic_agents: Vec::new(),
+            relays: Vec::new(),
             ticks_per_nanosecond: 1,
         }
     }

@@ -6,8 +6,6 @@
 
 enum { ROLL_CALL_NANOSECONDS = 200000000 };
 
-typedef enum { BUSY, STILL, STILL_FOR_A_MERGE } standstill;
-
 typedef struct {
   int64_t told;      // iterations
   int64_t finished;  // on rank 0
@@ -19,7 +17,7 @@ static const sc_seat *others_finished;
 
 static struct {
   int64_t called_at;
-  int32_t missing, culprit;
+  int32_t missing;
   bool all_still;
   int64_t sent, received, received_before;
 } roll = {.received_before = -1};
@@ -44,9 +42,8 @@ void sc_pace_open(sc_worker *worker) {
   sc_gate_advance(&program->finished, program->admission->pace.counter, SC_FOREVER, worker);
 }
 
-static void note_answer(int32_t peer, standstill state, int64_t sent, int64_t received) {
-  roll.all_still &= state != BUSY;
-  if (state == STILL_FOR_A_MERGE) roll.culprit = peer;
+static void note_answer(bool is_still, int64_t sent, int64_t received) {
+  roll.all_still &= is_still;
   roll.sent += sent;
   roll.received += received;
 }
@@ -60,10 +57,8 @@ void sc_pace_hear(sc_worker *worker, int32_t peer, const sc_note *note) {
   } else if (note->kind == SC_ROLL_CALL) {
     peers->to_call = true;
   } else if (note->kind == SC_ROLL_ANSWER) {
-    note_answer(peer, note->subject, note->first, note->second);
+    note_answer(note->subject, note->first, note->second);
     roll.missing--;
-  } else {
-    sc_fail_stuck(worker->program);
   }
 }
 
@@ -77,32 +72,29 @@ void sc_pace_tell(sc_worker *worker) {
 }
 
 // With its workers asleep and no buffer under way, a rank has nothing left to tell.
-static standstill own_state(sc_worker *worker, bool sending) {
-  if (sending || !sc_pool_is_stuck(worker->program)) return BUSY;
-  return sc_starved_merge(worker->program) ? STILL_FOR_A_MERGE : STILL;
-}
+static bool is_at_standstill(sc_worker *worker, bool sending) { return !sending && sc_pool_is_stuck(worker->program); }
 
 static void conclude(sc_worker *worker) {
   bool stuck = roll.all_still && roll.sent == roll.received && roll.sent == roll.received_before;
   roll.received_before = roll.all_still ? roll.received : -1;
-  if (stuck && !roll.culprit) sc_fail_stuck(worker->program);
-  if (stuck) sc_post_write(roll.culprit, (sc_note){.kind = SC_FAIL_STUCK});
+  if (stuck) sc_fail_stuck(worker->program);
 }
 
 void sc_pace_call_roll(sc_worker *worker, bool sending, int64_t now) {
   const sc_traffic *traffic = &sc_post_traffic;
   if (sc_this_cluster.rank) {
     if (!peers->to_call) return;
-    sc_note answer = {SC_ROLL_ANSWER, own_state(worker, sending), traffic->notes_sent, traffic->notes_received, 0};
+    sc_note answer = {SC_ROLL_ANSWER, is_at_standstill(worker, sending), traffic->notes_sent, traffic->notes_received,
+                      0};
     peers->to_call = !sc_post_write(0, answer);
     return;
   }
   if (!roll.missing && now - roll.called_at > ROLL_CALL_NANOSECONDS) {
     conclude(worker);
     roll.called_at = now;
-    roll.culprit = roll.sent = roll.received = 0;
+    roll.sent = roll.received = 0;
     roll.all_still = true;
-    note_answer(0, own_state(worker, sending), traffic->notes_sent, traffic->notes_received);
+    note_answer(is_at_standstill(worker, sending), traffic->notes_sent, traffic->notes_received);
     roll.missing = roll.all_still ? peer_count() - 1 : 0;
     for (int32_t peer = 1; peer < peer_count(); peer++) peers[peer].to_call = roll.all_still;
   }

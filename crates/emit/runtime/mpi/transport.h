@@ -15,8 +15,7 @@ typedef enum {
   SC_ADMITTED,  // iterations
   SC_FINISHED,  // likewise
   SC_ROLL_CALL,
-  SC_ROLL_ANSWER,  // an sc_standstill; the notes sent and received
-  SC_FAIL_STUCK,
+  SC_ROLL_ANSWER,  // whether it is at a standstill; the notes sent and received
   SC_PICTURE,  // a rank's parties, then its cursors
   SC_GROW,     // a cursor's ring, to the capacity `first`
   SC_DROP,     // a cursor's tokens

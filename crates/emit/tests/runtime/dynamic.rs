@@ -159,8 +159,7 @@ fn select_and_merge_keep_the_order() {
         let outcome = run(&mut plain(plan), &bytes([0, u32::MAX, 7]));
         outcome.expect_failure(1, "merge: the control token is -1, but its inputs are numbered 0 to 1");
     }
-    run(&mut plain("branches"), &bytes([0, 1, 7]))
-        .expect_failure(1, "merge: deadlock: its control token names p2");
+    run(&mut plain("branches"), &bytes([0, 1, 7])).expect_failure(1, "no task can run");
     run(&mut plain("branches DYNAMIC=1"), &bytes([0, 1, 7, 1, 0, 8])).expect(&bytes([8, !7]), "");
 }
 

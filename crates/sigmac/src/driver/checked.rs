@@ -22,7 +22,12 @@ pub struct Checked<'a> {
 
 impl Driver {
     pub fn check<'a>(&self, loaded: &'a Loaded) -> std::result::Result<Checked<'a>, Error> {
-        self.check_graph(loaded.analysable(), loaded.rates)
+        let checked = self.check_graph(loaded.analysable(), loaded.rates)?;
+        // Neither a dynamic graph nor an SDF3 graph ever has to hold an iteration.
+        if loaded.rates != Rates::Dynamic && !self.job.is_sdf3() {
+            self.warn(Vec::from_iter(sigmac_analysis::mismatched_sizes(checked.graph, &checked.repetitions)));
+        }
+        Ok(checked)
     }
 
     pub fn check_graph<'a>(&self, graph: &'a Graph, rates: Rates) -> std::result::Result<Checked<'a>, Error> {

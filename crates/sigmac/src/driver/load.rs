@@ -40,8 +40,10 @@ impl Rates {
             return Ok(());
         }
         let error = Diagnostic::error(format!("{what} needs a static graph, and this one is dynamic"));
-        Err(error
-            .note("it has `spec dynamic`, or a Select or Merge whose branches do not move fixed amounts"))
+        Err(error.note(
+            "it has `spec dynamic`, or a Select and Merge whose branches do not move fixed amounts, or whose \
+             control tokens do not come from one Dup",
+        ))
     }
 
     /// What passing the checks proves.

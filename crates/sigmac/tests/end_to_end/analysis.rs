@@ -266,6 +266,44 @@ fn a_choice_is_analysed_for_its_worst_case() {
     );
 }
 
+#[test]
+fn a_choice_is_static_only_if_both_ends_get_the_same_control() {
+    let second_dup = "agent more = new Dup<int>(1, 1); connect(dup.output[1], more.input);
+        connect(more.output[0], merge.control); preload(select.control, 2, (int[]){1, 0});
+        preload(merge.control, 1, (int[]){1});";
+    for (wiring, flags, is_dynamic) in [
+        (format!("{second_dup} preload(more.input, 1, 0);"), "--tap merge.control=seen", false),
+        (format!("{second_dup} preload(more.input, 1, (int[]){{1}});"), "", true),
+        (second_dup.to_owned(), "", true),
+    ] {
+        let sandbox = Sandbox::new();
+        let text = CHOICE.replace("SPEC", "{ input; output }");
+        sandbox.write("main.sc", text.replace("connect(dup.output[1], merge.control);", &wiring));
+        let verdict = sandbox.sigmac(&format!("check main.sc {flags}")).text();
+        assert_eq!(verdict.contains("dynamic"), is_dynamic, "{wiring}: {verdict}");
+    }
+}
+
+#[test]
+fn sizes_that_make_an_iteration_huge_are_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "main.sc",
+        r#"agent Resize(int from, int to) {
+          interface { in<char> input; out<char> output; spec { input[from]; output[to] }; }
+          void start() exchange(input x[from], output y[to]) { for (int i = 0; i < to; i++) y[i] = x[i]; }
+        }
+        subgraph root(int w, int h) { map {
+          agent halve = new Resize(w * h, (w / 2) * (h / 2)), pixel = new Resize(1, 1);
+          agent writer = new StreamWriter<char>("-", w * h / 4);
+          chain(new StreamReader<char>("-", w * h), halve, pixel, writer);
+        } }"#,
+    );
+    let blame = "6.69 GiB: `halve.output` writes 518,400 tokens a cycle, but `writer.input` reads 519,150";
+    sandbox.sigmac("check main.sc -p w=1921 -p h=1081").fails(0, blame);
+    assert_eq!(sandbox.sigmac("check main.sc -p w=15360 -p h=8640").stderr, "");
+}
+
 /// Three long bodies with state, which `assert` keeps from being inlined, on a cycle that holds a quarter of an iteration.
 const LONG_CALLS: &str = r#"
 #include <assert.h>

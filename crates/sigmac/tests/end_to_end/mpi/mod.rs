@@ -104,10 +104,10 @@ fn links_between_ranks_grow_and_drop_and_a_deadlock_is_found() {
 }
 
 #[test]
-fn a_merge_that_disagrees_with_a_select_on_another_rank_is_found() {
+fn a_merge_that_disagrees_with_a_select_on_another_rank_reorders() {
     let Some(program) = Program::build(include_str!("choice.sc"), 2) else { return };
     assert_eq!(program.run("", [1, 2, 3]).stdout, bytes([100, 20, 300]));
-    program.run("", [1, 7]).fails(1, "merge: deadlock: its control token names input[0]");
+    assert_eq!(program.run("", [1, 7, 2]).stdout, bytes([100, 20]));
 }
 
 #[test]
