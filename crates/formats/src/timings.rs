@@ -107,11 +107,13 @@ impl Timings {
         let by_name: FxHashMap<_, _> =
             self.entries.iter().enumerate().map(|(index, entry)| (&*entry.name, index)).collect();
         let mut matched = vec![false; self.entries.len()];
+        let mut idle_scales: BTreeSet<_> = self.scales.iter().map(|entry| &*entry.name).collect();
         let mut timed = IndexVec::new();
         for id in graph.instances.indices() {
             let names = names_of(graph, id);
             let found = names.each_ref().map(|name| by_name.get(name.as_str()).copied());
             found.iter().flatten().for_each(|&index| matched[index] = true);
+            names.iter().for_each(|name| _ = idle_scales.remove(name.as_str()));
             let chosen = found.into_iter().flatten().next_back();
             if let Some(index) = chosen {
                 let transitions = graph.instances[id].transitions();
@@ -120,8 +122,10 @@ impl Timings {
             }
             timed.push(chosen.is_some());
         }
-        let unmatched = self.entries.iter().zip(matched).filter(|(_, matched)| !matched);
-        for (index, (entry, _)) in unmatched.enumerate() {
+        let unmatched = self.entries.iter().zip(matched).filter(|(_, matched)| !matched).map(|it| it.0);
+        for (index, entry) in
+            unmatched.chain(self.scales.iter().filter(|it| idle_scales.contains(&*it.name))).enumerate()
+        {
             let message = format!("the timing `{}` matches no agent type or instance", entry.name);
             let warning = Diagnostic::warning(message).at(entry.location.clone(), "");
             // Each suggestion goes through the whole graph.

@@ -93,6 +93,13 @@ fn bad_input_is_refused_at_its_line() {
         ("3,0,0", "3*9223372036854775807", 11, "overflows"),
         ("3,0,0", "1000000000000*1", 11, "the limit is"),
         ("3,0,0", "0*1", 11, "no phase"),
+        ("<channel name=\"b\"", "<Channel name=\"b\"", 18, "has no element `Channel`"),
+        ("initialTokens", "initalTokens", 19, "has no attribute `initalTokens`"),
+        ("initialTokens", "tokens", 19, "has no attribute `tokens`"),
+        ("executionTime time=\"1,2,3", "execTime time=\"1,2,3", 26, "has no element `execTime`"),
+        ("</csdf>", "</csdf><channel/>", 20, "`channel` does not belong in `applicationGraph`"),
+        ("tokenSize sz=\"8\"", "tokenSize size=\"8\"", 32, "lacks the attribute `sz`"),
+        ("<sdf3 ", "<?sigmac unitsPerNanosecond=\"0\"?><sdf3 ", 2, "expected `unitsPerNanosecond"),
     ] {
         let error = parse(edited(&[(from, to)])).unwrap_err();
         assert!(error.message.contains(cause), "{cause}: {error}");
@@ -104,6 +111,31 @@ fn bad_input_is_refused_at_its_line() {
 fn fractional_times_stay_exact() {
     let graph = parse(edited(&[("1,2,3", "1,2.25,3")])).unwrap();
     assert_eq!((graph.ticks_per_nanosecond, list(&graph.instances[1].times)), (100, vec![100, 225, 300]));
+}
+
+#[test]
+fn fractional_times_are_written_whole_in_a_finer_unit() {
+    let graph = parse(edited(&[("1,2,3", "1,2.25,3")])).unwrap();
+    let mut text = Vec::new();
+    sdf3::write(&graph, None, &mut text).unwrap();
+    assert!(str::from_utf8(&text).unwrap().contains(r#"time="100,225,300""#));
+    assert!(sdf3::warnings_of_writing(&graph)[0].message.contains("units of 0.01 ns"));
+    let again = parse(text).unwrap();
+    assert_eq!((again.ticks_per_nanosecond, list(&again.instances[1].times)), (100, vec![100, 225, 300]));
+    assert_eq!(sdf3::warnings_of_writing(&parse(THREE).unwrap()), []);
+}
+
+#[test]
+fn what_is_ignored_and_may_be_a_lost_channel_is_warned_of() {
+    let (text, mut warnings) = (edited(&[("<channel name=\"c\"", "<edge name=\"c\"")]), Vec::new());
+    sdf3::parse(Path::new("g.xml"), text.as_bytes(), &mut warnings).unwrap();
+    assert_eq!(
+        warnings.iter().map(|warning| &warning.message).collect::<Vec<_>>(),
+        [
+            "`csdf` has no element `edge`, so it is ignored",
+            "port `back` of actor `café` and 1 more have no channel, so they are ignored"
+        ]
+    );
 }
 
 #[test]

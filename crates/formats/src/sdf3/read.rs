@@ -11,7 +11,8 @@ use sigmac_graph::{
 };
 
 use super::list::{Counted, List};
-use super::prologue;
+use super::vocabulary::SDF3;
+use super::{prologue, unit};
 use crate::decimal::Decimal;
 use crate::text::{Text, read_file};
 use crate::xml::{self, children};
@@ -28,7 +29,11 @@ pub fn parse(path: &Path, bytes: &[u8], warnings: &mut Vec<Diagnostic>) -> Resul
     let text = xml::decode(path, bytes)?;
     let document = xml::parse(&text)?;
     let mut reader = Reader { text: &text, actors: IndexVec::new(), by_name: FxHashMap::default(), warnings };
-    let (application, structure) = reader.find_structure(document.root_element())?;
+    let root = document.root_element();
+    reader.check_model(root)?;
+    reader.warnings.extend(SDF3.check(&text, root)?);
+    let application = reader.only_child(root, &["applicationGraph"])?;
+    let structure = reader.only_child(application, &["sdf", "csdf"])?;
     let properties = |names| {
         children(application, &["sdfProperties", "csdfProperties"])
             .flat_map(move |node| children(node, names))
@@ -43,8 +48,9 @@ pub fn parse(path: &Path, bytes: &[u8], warnings: &mut Vec<Diagnostic>) -> Resul
 
     let name = application.attribute("name").or(structure.attribute("name"));
     let mut graph = Graph::new(name.unwrap_or("graph"));
-    reader.add_instances(&mut graph)?;
+    reader.add_instances(&mut graph, unit::read(&text, &document)?)?;
     reader.add_links(&mut graph, structure, properties(&["channelProperties"]))?;
+    reader.warn_of_unused_ports();
     let prologues = reader.add_ports(&mut graph);
     prologue::run(&mut graph, &prologues)?;
     number_variants(&mut graph);
@@ -69,6 +75,7 @@ struct Actor<'a> {
 }
 
 struct ActorPort<'a> {
+    node: Node<'a, 'a>,
     name: &'a str,
     direction: Direction,
     rates: List<Runs>,
@@ -76,7 +83,7 @@ struct ActorPort<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn find_structure(&self, root: Node<'a, 'a>) -> Result<(Node<'a, 'a>, Node<'a, 'a>)> {
+    fn check_model(&self, root: Node<'a, 'a>) -> Result<()> {
         if root.tag_name().name() != "sdf3" {
             let found = root.tag_name().name();
             return Err(
@@ -88,8 +95,7 @@ impl<'a> Reader<'a> {
             let message = format!("the model `{model}` is not supported");
             return Err(self.error(root, message).note("sigmac reads `sdf` and `csdf` graphs"));
         }
-        let application = self.only_child(root, &["applicationGraph"])?;
-        Ok((application, self.only_child(application, &["sdf", "csdf"])?))
+        Ok(())
     }
 
     fn read_actor(&mut self, node: Node<'a, 'a>) -> Result<()> {
@@ -122,7 +128,7 @@ impl<'a> Reader<'a> {
                 _ => Err("a rate must be a whole number".into()),
             })?;
             self.check_phases(name, *actor.phases.get_or_insert((node, phases)), (node, phases))?;
-            actor.ports.push(ActorPort { name: port, direction, rates, link: None });
+            actor.ports.push(ActorPort { node, name: port, direction, rates, link: None });
         }
         self.actors.push(actor);
         Ok(())
@@ -145,12 +151,17 @@ impl<'a> Reader<'a> {
 
     fn read_times(&mut self, node: Node<'a, 'a>) -> Result<()> {
         let id = self.actor_named(node, "actor")?;
-        let processors = || children(node, &["processor"]);
-        let is_default = |node: &Node| {
-            node.attribute("default")
-                .is_some_and(|word| word.trim().eq_ignore_ascii_case("true") || word == "1")
-        };
-        let processor = processors().filter(is_default).last().or(processors().last());
+        let mut default = None;
+        for processor in children(node, &["processor"]).filter(|node| node.has_attribute("default")) {
+            let is_default =
+                self.value(processor, "default", |word| match word.trim().to_ascii_lowercase().as_str() {
+                    "true" | "1" => Ok(true),
+                    "false" | "0" | "" => Ok(false),
+                    _ => Err(format!("`{word}` is neither `true` nor `false`")),
+                })?;
+            default = is_default.then_some(processor).or(default);
+        }
+        let processor = default.or(children(node, &["processor"]).last());
         let Some(time) = processor.and_then(|node| children(node, &["executionTime"]).last()) else {
             return Ok(());
         };
@@ -178,14 +189,31 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn add_instances(&self, graph: &mut Graph) -> Result<()> {
+    /// Real files have such ports, but so has one that lost a channel.
+    fn warn_of_unused_ports(&mut self) {
+        let ports = self.actors.iter().flat_map(|actor| actor.ports.iter().map(move |port| (actor, port)));
+        let mut unused = ports.filter(|(_, port)| port.link.is_none());
+        if let Some((actor, port)) = unused.next() {
+            let name = format!("port `{}` of actor `{}`", port.name, actor.name);
+            let message = match unused.count() {
+                0 => format!("{name} has no channel, so it is ignored"),
+                more => format!("{name} and {more} more have no channel, so they are ignored"),
+            };
+            self.warnings.push(Diagnostic::warning(message).at(self.locate(port.node), ""));
+        }
+    }
+
+    fn add_instances(&self, graph: &mut Graph, units_per_nanosecond: u64) -> Result<()> {
         let lists = self.actors.iter().flat_map(|actor| &actor.times);
-        graph.ticks_per_nanosecond = lists.map(|(_, list)| list.denominator()).max().unwrap_or(1);
+        let finest = lists.map(|(node, list)| (list.denominator(), *node)).max_by_key(|it| it.0);
+        let ticks_per_unit = finest.map_or(1, |it| it.0);
+        graph.ticks_per_nanosecond = ticks_per_unit * units_per_nanosecond;
+        if let Some((_, node)) = finest.filter(|_| graph.ticks_per_nanosecond > unit::FINEST) {
+            return Err(self.error(node, "this time has more than nine decimals of a nanosecond"));
+        }
         for actor in &self.actors {
             let times = match &actor.times {
-                Some((node, list)) => {
-                    self.value(*node, "time", |_| list.to_runs(graph.ticks_per_nanosecond))?.cycle
-                }
+                Some((node, list)) => self.value(*node, "time", |_| list.to_runs(ticks_per_unit))?.cycle,
                 None => Runs::repeat(actor.phases.map_or(1, |(_, (_, cycle))| cycle), 0),
             };
             graph.instances.push(Instance {
@@ -212,6 +240,7 @@ impl<'a> Reader<'a> {
         let mut sizes = FxHashMap::default();
         for node in properties {
             if let Some(size) = children(node, &["tokenSize"]).last() {
+                self.required(size, "sz")?;
                 sizes.insert(self.required(node, "channel")?, (node, false, self.count(size, "sz")?));
             }
         }

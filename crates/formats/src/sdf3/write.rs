@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use sigmac_graph::{Graph, InstanceId, Link, Runs};
 
 use super::list::show;
+use super::unit;
 use crate::xml::escape;
 
 struct Channel {
@@ -34,9 +35,10 @@ pub fn write(graph: &Graph, capacities: Option<&[u64]>, out: &mut dyn Write) -> 
     }
     let model =
         if graph.instances.iter().all(|instance| instance.transitions() == 1) { "sdf" } else { "csdf" };
-    let name = escape(&graph.name);
+    let (name, unit) = (escape(&graph.name), unit::ticks(graph));
 
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+    write!(out, "{}", unit::instruction(graph.ticks_per_nanosecond / unit))?;
     writeln!(out, r#"<sdf3 type="{model}" version="1.0">"#)?;
     writeln!(out, r#"  <applicationGraph name="{name}">"#)?;
     writeln!(out, r#"    <{model} name="{name}" type="{name}">"#)?;
@@ -60,11 +62,7 @@ pub fn write(graph: &Graph, capacities: Option<&[u64]>, out: &mut dyn Write) -> 
     for (actor, instance) in actors.iter().zip(&graph.instances) {
         writeln!(out, r#"      <actorProperties actor="{actor}">"#)?;
         writeln!(out, r#"        <processor type="core" default="true">"#)?;
-        writeln!(
-            out,
-            r#"          <executionTime time="{}"/>"#,
-            show(&instance.times, graph.ticks_per_nanosecond)
-        )?;
+        writeln!(out, r#"          <executionTime time="{}"/>"#, show(&instance.times, unit))?;
         writeln!(out, "        </processor>\n      </actorProperties>")?;
     }
     for Channel { name, bytes, .. } in &channels {

@@ -38,6 +38,9 @@ pub fn execute(driver: &Driver, output: &Path, stage: Stage, sized: bool) -> Res
         checked.size(driver.job.buffers.unwrap_or(Buffers::Throughput), driver.job.weight)
     };
     let sizing = sized.then(size).transpose()?;
+    if format == Format::Sdf3 {
+        driver.warn(sdf3::warnings_of_writing(graph));
+    }
     let capacities = sizing.as_ref().map(|sizing| &sizing.capacities.raw[..]);
     destination.write(|out| match format {
         Format::Dot => dot::write(graph, capacities, out),

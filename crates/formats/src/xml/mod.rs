@@ -1,11 +1,14 @@
 //! XML documents whose errors have a file and a line.
 
+mod vocabulary;
+
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 use roxmltree::{Document, Error, Node, ParsingOptions};
 use sigmac_graph::Diagnostic;
 
+pub use self::vocabulary::{Vocabulary, meant};
 use crate::text::Text;
 
 /// The parser recurses, so depth is checked first.
