@@ -294,12 +294,25 @@ static void assign(sc_program *program, sc_actor_state *actor, sc_job *job, cons
     has_inputs |= !ports[port].writes;
   }
   actor->may_block = task->may_block && (task->kind == SC_SOURCE || (job->may_block && !has_inputs));
-  if (spec->fire || !spec->start || actor->fiber) return;
+  if (spec->fire || !spec->start || actor->is_suspended) return;
   actor->eager = is_free && actor->may_end;
   bool fits = spec->transitions_per_start && unit % spec->transitions_per_start == 0;
   if (fits && !actor->may_block && !actor->eager) return;
-  actor->fiber = sc_fiber_create(&program->arena, program->fiber_count++, is_process ? sc_process_body : fiber_body);
+  actor->is_suspended = true;
   job->concurrent = false;
+}
+
+static void create_fibers(sc_program *program) {
+  sc_actor_state *end = program->actors + program->plan->actor_count;
+  int32_t count = 0, ordinal = 0;
+  for (const sc_actor_state *actor = program->actors; actor < end; actor++) count += actor->is_suspended;
+  const sc_stack *stacks = count ? sc_allocate_fiber_stacks(&program->arena, count) : NULL;
+  for (sc_actor_state *actor = program->actors; actor < end; actor++) {
+    if (!actor->is_suspended) continue;
+    void (*body)(void) = actor->spec->kind == SC_DYNAMIC ? sc_process_body : fiber_body;
+    actor->fiber = sc_fiber_create(&program->arena, &stacks[ordinal], ordinal, body);
+    ordinal++;
+  }
 }
 
 void sc_actors_create(sc_program *program) {
@@ -338,6 +351,7 @@ void sc_actors_create(sc_program *program) {
       }
     }
   }
+  create_fibers(program);
 
   int64_t scratch_bytes = 0;
   for (sc_worker *worker = program->workers; worker < program->workers + program->options.threads; worker++) {

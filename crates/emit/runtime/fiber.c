@@ -19,20 +19,32 @@
 #define UNDER_THREAD_SANITIZER(code)
 #endif
 
-#if defined(__ELF__) && (defined(__x86_64__) || defined(__aarch64__) || defined(__arm__)) && !defined(SC_PORTABLE_FIBERS)
+#if (defined(__ELF__) || defined(__APPLE__)) && (defined(__x86_64__) || defined(__aarch64__) || defined(__arm__)) && \
+    !defined(SC_PORTABLE_FIBERS)
 
 // The stack pointer, with the callee-saved registers and the return address above it.
 typedef void *context;
 void sc_switch_context(context *from, context *to) __attribute__((visibility("hidden")));
 
+#ifdef __APPLE__
+#define SECTION "__TEXT,__text"
+#define LABEL ".globl _sc_switch_context\n.private_extern _sc_switch_context\n_sc_switch_context:\n"
+#define SIZE
+#else
+#define SECTION ".text"
+#define LABEL \
+  ".globl sc_switch_context\n.hidden sc_switch_context\n.type sc_switch_context, %function\nsc_switch_context:\n"
+#define SIZE ".size sc_switch_context, . - sc_switch_context\n"
+#endif
+
 // clang-format off
-__asm__(".pushsection .text\n.p2align 4\n.globl sc_switch_context\n.hidden sc_switch_context\n"
+__asm__(".pushsection " SECTION "\n.p2align 4\n"
 #ifdef __thumb__
         ".syntax unified\n.thumb\n.thumb_func\n"
 #elif defined(__arm__)
         ".syntax unified\n.arm\n"
 #endif
-        ".type sc_switch_context, %function\nsc_switch_context:\n"
+        LABEL
 #ifdef __x86_64__
         "push %rbp\n push %rbx\n push %r12\n push %r13\n push %r14\n push %r15\n"
         "mov %rsp, (%rdi)\n mov (%rsi), %rsp\n"
@@ -61,7 +73,7 @@ __asm__(".pushsection .text\n.p2align 4\n.globl sc_switch_context\n.hidden sc_sw
 #endif
         "pop {r4-r7}\n mov r8, r4\n mov r9, r5\n mov r10, r6\n mov r11, r7\n pop {r4-r7, pc}\n"
 #endif
-        ".size sc_switch_context, . - sc_switch_context\n.popsection\n");
+        SIZE ".popsection\n");
 // clang-format on
 
 static void prepare(context *fresh, char *stack, size_t bytes, void (*body)(void)) {
@@ -77,6 +89,8 @@ static void prepare(context *fresh, char *stack, size_t bytes, void (*body)(void
   *fresh = frame;
 }
 
+static __attribute__((unused)) char *stack_pointer(const context *saved) { return *saved; }
+
 #elif SC_BARE
 
 typedef void *context;
@@ -87,6 +101,8 @@ static void prepare(context *fresh, char *stack, size_t bytes, void (*body)(void
   (void)fresh, (void)stack, (void)bytes, (void)body;
   sc_fatal("an agent must be suspended inside `start`, which on this processor needs an operating system");
 }
+
+static __attribute__((unused)) char *stack_pointer(const context *saved) { return *saved; }
 
 #else
 #include <ucontext.h>
@@ -101,42 +117,64 @@ static void prepare(context *fresh, char *stack, size_t bytes, void (*body)(void
   makecontext(fresh, body, 0);
 }
 
+static __attribute__((unused)) char *stack_pointer(const context *saved) { return (void)saved, NULL; }
+
 #endif
 
 struct sc_fiber {
   context own, resumer;
-  char *stack;
+  const sc_stack *stack;
   bool running, failed;
   UNDER_ADDRESS_SANITIZER(void *fake_stack; const void *resumer_stack; size_t resumer_bytes;)
   UNDER_THREAD_SANITIZER(void *thread_state; void *resumer_thread_state;)
 };
 
-sc_fiber *sc_fiber_create(sc_arena *arena, int32_t ordinal, void (*body)(void)) {
-  sc_fiber *fiber = sc_allocate(arena, 1, sizeof *fiber);
-  fiber->stack = sc_allocate_stack(arena, ordinal);
-  // Staggered, or the tops of all stacks would compete for the same cache sets.
-  prepare(&fiber->own, fiber->stack, sc_stack_bytes - (sc_stack_bytes < 1 << 16 ? 0 : ordinal % 8 * 320), body);
+static void set_up(sc_fiber *fiber, const sc_stack *stack, size_t unused_bytes, void (*body)(void)) {
+  fiber->stack = stack;
+  prepare(&fiber->own, stack->low, stack->bytes - unused_bytes, body);
   UNDER_THREAD_SANITIZER(fiber->thread_state = __tsan_create_fiber(0);)
+}
+
+sc_fiber *sc_fiber_create(sc_arena *arena, const sc_stack *stack, int32_t ordinal, void (*body)(void)) {
+  sc_fiber *fiber = sc_allocate(arena, 1, sizeof *fiber);
+  // Staggered, or the tops of all stacks would compete for the same cache sets.
+  set_up(fiber, stack, stack->bytes < 1 << 16 ? 0 : ordinal % 8 * 320, body);
   return fiber;
 }
 
 void sc_fiber_destroy(sc_fiber *fiber) {
   (void)fiber;
-  UNDER_ADDRESS_SANITIZER(__asan_unpoison_memory_region(fiber->stack, sc_stack_bytes);)
+  // Only frames that have not returned are poisoned.
+  UNDER_ADDRESS_SANITIZER(char *top = stack_pointer(&fiber->own) ?: fiber->stack->low;
+                          __asan_unpoison_memory_region(top, fiber->stack->low + fiber->stack->bytes - top);)
   UNDER_THREAD_SANITIZER(__tsan_destroy_fiber(fiber->thread_state);)
 }
 
-void sc_fiber_resume(sc_fiber *fiber) {
-  UNDER_ADDRESS_SANITIZER(void *fake_stack; __sanitizer_start_switch_fiber(&fake_stack, fiber->stack, sc_stack_bytes);)
+static void set_guard(const sc_fiber *fiber, bool is_in_use) {
+  (void)fiber, (void)is_in_use;
+#if !SC_BARE
+  if (__builtin_expect(fiber->stack->is_guarded_in_turn, 0)) sc_set_guard(fiber->stack, is_in_use);
+#endif
+}
+
+static inline void switch_to(sc_fiber *fiber) {
+  set_guard(fiber, true);
+  fiber->running = true;
+  UNDER_ADDRESS_SANITIZER(void *fake_stack;
+                          __sanitizer_start_switch_fiber(&fake_stack, fiber->stack->low, fiber->stack->bytes);)
   UNDER_THREAD_SANITIZER(fiber->resumer_thread_state = __tsan_get_current_fiber();)
   UNDER_THREAD_SANITIZER(__tsan_switch_to_fiber(fiber->thread_state, 0);)
-  fiber->running = true;
   sc_switch_context(&fiber->resumer, &fiber->own);
-  fiber->running = false;
   UNDER_ADDRESS_SANITIZER(__sanitizer_finish_switch_fiber(fake_stack, NULL, NULL);)
+  fiber->running = false;
+  set_guard(fiber, false);
+}
+
+void sc_fiber_resume(sc_fiber *fiber) {
+  switch_to(fiber);
   if (fiber->failed) sc_exit_failure();
 #if !SC_THREADS
-  sc_check_stack(fiber->stack);
+  sc_check_stack(fiber->stack, stack_pointer(&fiber->own));
 #endif
 }
 
@@ -160,4 +198,31 @@ void sc_fiber_leave_failing(sc_fiber *fiber) {
   sc_fiber_yield(fiber);
 }
 
-char *sc_fiber_stack_end(const sc_fiber *fiber) { return fiber->stack + sc_stack_bytes; }
+const sc_stack *sc_fiber_stack(const sc_fiber *fiber) { return fiber->stack; }
+
+typedef struct {
+  sc_fiber fiber;
+  void (*function)(void *), *argument;
+} call;
+
+static SC_THREAD_LOCAL call *starting_call;
+
+static void make_call(void) {
+  call *own = starting_call;
+  sc_fiber_arrive(&own->fiber);
+  own->function(own->argument);
+  sc_fiber_yield(&own->fiber);
+}
+
+void sc_call_on_stack(const sc_stack *stack, void (*function)(void *), void *argument) {
+  if (SC_BARE || !stack) {
+    function(argument);
+    return;
+  }
+  call own = {.function = function, .argument = argument};
+  set_up(&own.fiber, stack, 0, make_call);
+  starting_call = &own;
+  switch_to(&own.fiber);
+  starting_call = NULL;
+  sc_fiber_destroy(&own.fiber);
+}

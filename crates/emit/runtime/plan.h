@@ -183,6 +183,7 @@ typedef struct {
   int32_t threads;  // unless --threads says otherwise
   // Both are zeroed and aligned to 4096. A worker's memory holds its rings, then from `scratch` on that of nests.
   int64_t memory_bytes, worker_bytes, scratch;
+  int64_t local_bytes;       // what a worker's stack needs beyond the usual, for agents' large arrays
   int64_t iterations_ahead;  // how far any task may be ahead of the slowest; this bounds the wait after a signal
   int32_t task_count, ring_count, cursor_count, actor_count, port_count, family_count, tap_count, agent_file_count;
   const sc_task *tasks;  // producers before consumers, where cycles allow

@@ -5,11 +5,13 @@ static void create_memory(sc_program *program) {
   const sc_plan *plan = program->plan;
   program->memory = sc_allocate_pages(&program->arena, plan->memory_bytes);
   program->workers = sc_allocate(&program->arena, program->options.threads, sizeof(sc_worker));
+  const sc_stack *stacks = sc_allocate_worker_stacks(&program->arena, program->options.threads, plan->local_bytes);
   for (int32_t index = 0; index < program->options.threads; index++) {
     sc_worker *worker = &program->workers[index];
     worker->program = program;
     worker->index = index;
     worker->blame = SC_NONE;
+    worker->stack = stacks ? &stacks[index] : NULL;
     worker->arena = index ? sc_allocate(&program->arena, 1, sizeof(sc_arena)) : &program->arena;
     worker->memory = sc_allocate_pages(&program->arena, plan->worker_bytes);
   }

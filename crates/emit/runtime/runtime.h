@@ -99,6 +99,7 @@ typedef struct {
   int64_t block;                 // tokens per port that are worth exchanging at once
   const int64_t *largest_moves;  // by port
   bool may_end, may_block, fires_singly;
+  bool is_suspended;   // inside `start`
   bool eager;          // `start` is called before its tokens are there, as it may end without them
   sc_timing *timings;  // for each run of transitions, when profiling
   // Only for actors that run on one worker at a time:
@@ -142,7 +143,7 @@ struct sc_worker {
   void *record;               // NULL in a nest
   volatile int64_t blame;     // the instance that is running, or SC_NONE
   jmp_buf *on_end;            // where sc_end goes
-  char *stack_end;
+  const sc_stack *stack;      // NULL if it runs on its caller's
   int64_t polled_at, run_began_at, idle_at, busy_since;
   int32_t next_overdue;  // job
   struct sc_blocking *blocking;
@@ -188,7 +189,6 @@ struct sc_program {
   bool *ended_in_init;             // likewise
   int32_t initialised, finalised;  // the instances before these have had their `init`, and their `fini`
   sc_actor_state *actors;
-  int32_t fiber_count;
 
   int32_t job_count;
   sc_job *jobs;  // by task, and one more; all sources share the first one's

@@ -10,7 +10,7 @@
 #include "backend.h"
 
 // Without an operating system there are no thread-local variables and no clock, and memory is scarce.
-#ifdef __unix__
+#if defined(__unix__) || defined(__APPLE__)
 #define SC_BARE 0
 #define SC_THREAD_LOCAL _Thread_local
 #define sc_setjmp _setjmp
@@ -43,11 +43,8 @@ void *sc_allocate(sc_arena *arena, size_t count, size_t size);
 void *sc_allocate_pages(sc_arena *arena, int64_t bytes);
 // Says that these bytes will not be used again.
 void sc_discard_pages(char *address, size_t bytes);
-extern const size_t sc_stack_bytes;
-// The lowest address of a stack. `ordinal` counts them.
-char *sc_allocate_stack(sc_arena *arena, int32_t ordinal);
-// For `single`: fails if the stack has overflowed unnoticed.
-void sc_check_stack(const char *stack);
+// With threads only. NULL if the system refuses.
+char *sc_try_to_map(sc_arena *arena, size_t bytes);
 void sc_arena_free(sc_arena *arena);
 
 int64_t sc_nanoseconds(void);

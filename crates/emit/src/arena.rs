@@ -3,6 +3,7 @@
 use sigmac_kernel::Program;
 use sigmac_plan::{Kind, NodeId, Plan};
 
+use crate::locals::local_bytes;
 use crate::{FileKind, Host, SourceFile};
 
 /// Upper bounds of what the runtime allocates for each.
@@ -16,11 +17,21 @@ const INSTANCE_BYTES: u64 = 5;
 const PAGE_BYTES: u64 = 4096;
 /// Many stacks get less than the usual size, but no less than a sixteenth of a MiB.
 const ALL_STACK_BYTES: u64 = 512 << 20;
+/// A stack's margin and guard, and their alignment to the largest page.
+const GUARD_BYTES: u64 = (64 + 128 + 64) << 10;
+/// Its canary and its entry in the tables.
+const STACK_END_BYTES: u64 = 80;
+/// With more than this in local arrays, the loop has a stack of its own, which holds them and as much as is usual.
+const MOST_CALLERS_BYTES: u64 = 64 << 10;
+const USUAL_STACK_BYTES: u64 = 8 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Arena {
-    pub bytes: u64,
-    pub stack_bytes: u64,
+    bytes: u64,
+    /// Besides `bytes`: guards and the loop's stack, which only a program under an operating system has.
+    overhead: u64,
+    stack_bytes: u64,
+    loop_stack_bytes: u64,
 }
 
 /// What depends on how plentiful memory is.
@@ -43,7 +54,7 @@ impl Arena {
     ) -> Self {
         let allowance = match place {
             Place::Hosted(Host::Library) => Allowance { fixed: 32 << 10, stack: 256 << 10, growth: 4 << 20 },
-            Place::Hosted(_) => Allowance { fixed: 16 << 20, stack: 8 << 20, growth: 256 << 20 },
+            Place::Hosted(_) => Allowance { fixed: 16 << 20, stack: USUAL_STACK_BYTES, growth: 256 << 20 },
             Place::Bare => Allowance { fixed: 3 << 10, stack: 8 << 10, growth: 16 << 10 },
         };
         let actors = actors(plan);
@@ -51,20 +62,29 @@ impl Arena {
             actors.iter().filter(|&&(node, alone)| needs_stack(program, plan, node, alone)).count() as u64;
         let usual_stack = allowance.stack.min((ALL_STACK_BYTES / stacks.max(1)).max(64 << 10));
         let stack_bytes = stack_bytes.unwrap_or(usual_stack).next_multiple_of(16);
-        let guard = if matches!(place, Place::Bare) { 64 } else { stack_bytes.min(128 << 10) };
+        let (guard, locals) = match place {
+            Place::Hosted(_) => (GUARD_BYTES, local_bytes(program, plan).next_multiple_of(16)),
+            Place::Bare => (0, 0),
+        };
+        let loop_stack_bytes = if locals > MOST_CALLERS_BYTES { locals + USUAL_STACK_BYTES } else { 0 };
+        let overhead = (stacks + u64::from(loop_stack_bytes > 0)) * guard + loop_stack_bytes;
 
         let scratch = actors.iter().map(|&(node, _)| exchange_bytes(program, plan, node)).max().unwrap_or(0);
         let blocks = [plan.memory.bytes as u64, plan.memory.worker_bytes as u64, scratch];
         let needed = allowance.fixed
             + table_bytes(program, plan, &actors)
             + blocks.iter().map(|&bytes| bytes + bytes.clamp(64, PAGE_BYTES)).sum::<u64>()
-            + stacks * (stack_bytes + guard)
+            + stacks * (stack_bytes + STACK_END_BYTES)
             + if plan.network.dynamic { allowance.growth } else { 0 };
-        Self { bytes: bytes.unwrap_or(needed), stack_bytes }
+        Self { bytes: bytes.unwrap_or(needed), overhead, stack_bytes, loop_stack_bytes }
+    }
+
+    pub fn all_bytes(self) -> u64 {
+        self.bytes + self.overhead
     }
 
     pub fn source(self, host: Host) -> SourceFile {
-        let Self { bytes, stack_bytes } = self;
+        let Self { bytes, overhead, stack_bytes, loop_stack_bytes } = self;
         // A common symbol is linked last, where it pushes no other beyond the reach of the code.
         let placement = if host == Host::Library { "" } else { " __attribute__((common))" };
         let text = format!(
@@ -72,8 +92,9 @@ impl Arena {
              #include <stddef.h>\n\n\
              #ifndef SC_ARENA_BYTES\n#define SC_ARENA_BYTES {bytes}\n#endif\n\
              #ifndef SC_STACK_BYTES\n#define SC_STACK_BYTES {stack_bytes}\n#endif\n\n\
-             char sc_built_in_arena[SC_ARENA_BYTES]{placement};\n\
-             const size_t sc_built_in_arena_bytes = SC_ARENA_BYTES, sc_stack_bytes = (SC_STACK_BYTES + 15) / 16 * 16;\n"
+             char sc_built_in_arena[SC_ARENA_BYTES + {overhead}ULL]{placement};\n\
+             const size_t sc_built_in_arena_bytes = sizeof sc_built_in_arena, sc_arena_overhead = {overhead};\n\
+             const size_t sc_stack_bytes = (SC_STACK_BYTES + 15) / 16 * 16, sc_loop_stack_bytes = {loop_stack_bytes};\n"
         );
         SourceFile { name: "sigmac_arena.c".to_owned(), text: text.into(), kind: FileKind::Tables }
     }

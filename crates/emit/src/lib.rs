@@ -10,6 +10,7 @@ mod arena;
 mod families;
 mod functions;
 mod library;
+mod locals;
 mod product;
 mod ranks;
 mod table;

@@ -32,6 +32,23 @@ impl Product {
         }
     }
 
+    /// What the C compiler needs so that no frame of an agent reaches past its stack's guard.
+    /// Guards are wider than a page, so one probe in 64 KiB will do.
+    pub fn stack_flags(&self, is_clang: bool) -> &'static [&'static str] {
+        if self.is_bare {
+            &[]
+        } else if is_clang {
+            // It knows no probes for some processors, whose guards are wider instead.
+            &["-fstack-clash-protection", "-mstack-probe-size=65536", "-Wno-unused-command-line-argument"]
+        } else {
+            &[
+                "-fstack-clash-protection",
+                "--param=stack-clash-protection-guard-size=16",
+                "--param=stack-clash-protection-probe-interval=16",
+            ]
+        }
+    }
+
     /// The files that are the same for every program, but for a host file.
     pub fn runtime(&self) -> Vec<SourceFile> {
         let mut files = [backend_files(self.backend), host_files(self.backend, self.host())].concat();
@@ -49,7 +66,7 @@ impl Product {
         let Some(library) = &self.library else { return files };
         for (name, text) in host_files(self.backend, Host::Library).into_iter().filter(|it| is_template(it.0))
         {
-            let text = library::instantiate(text, library, &program.graph, arena.map_or(0, |it| it.bytes));
+            let text = library::instantiate(text, library, &program.graph, arena.map_or(0, Arena::all_bytes));
             let kind = if name.ends_with(".h") { FileKind::Header } else { FileKind::Tables };
             files.push(SourceFile { name: name.to_owned(), text: text.into(), kind });
         }

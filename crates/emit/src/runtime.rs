@@ -40,6 +40,7 @@ const CORE: Files = embed!["":
     "picture.h",
     "plan.h",
     "runtime.h",
+    "stack.h",
     "system.h",
     "transitions.h",
     "waits.h",
@@ -50,6 +51,7 @@ const CORE: Files = embed!["":
     "failure.c",
     "fiber.c",
     "gate.c",
+    "guard_pages.c",
     "instances.c",
     "job.c",
     "mismatch.c",
@@ -83,7 +85,7 @@ const EMBEDDED: Files = embed!["embedded/": "embedded.h", "embedded.c"];
 /// What every host needs.
 pub fn backend_files(backend: Backend) -> Vec<(&'static str, &'static str)> {
     let own: Files = match backend {
-        Backend::Threads => embed!["threads/": "backend.h", "pages.c", "pool.c"],
+        Backend::Threads => embed!["threads/": "backend.h", "pages.c", "pool.c", "stacks.c"],
         Backend::Single => embed!["single/": "backend.h", "arena.c", "pool.c"],
     };
     [CORE, own].concat()

@@ -54,6 +54,8 @@ static void run_plan(sc_worker *worker) {
   if (transport) transport->part();
 }
 
+static void run_first_worker(void *worker) { sc_as_worker(worker, run_plan); }
+
 static int run(sc_program *program) {
   sc_file *profile = program->options.profile ? &program->files[program->file_count - 1] : NULL;
   sc_watch_create(program);
@@ -61,7 +63,7 @@ static int run(sc_program *program) {
   if (profile) sc_profile_create(program);
   sc_taps_open(program);
   sc_signals_install(program);
-  sc_as_worker(program->workers, run_plan);
+  sc_call_on_stack(program->workers->stack, run_first_worker, program->workers);
   sc_taps_close(program);
   if (profile) sc_profile_write(program, profile);
   sc_signals_remove();

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -18,7 +19,7 @@ static const struct {
                {SIGSEGV, "segmentation fault (SIGSEGV)"},
                {SIGBUS, "bus error (SIGBUS)"},
                {SIGFPE, "arithmetic error (SIGFPE)"},
-               {SIGILL, "illegal instruction (SIGILL)"},
+               {SIGILL, "illegal instruction (SIGILL), from a trap or from code for another processor"},
                {SIGTRAP, "trap (SIGTRAP)"},
                {SIGABRT, "aborted (SIGABRT)"}};
 enum { HANDLED_COUNT = sizeof handled / sizeof *handled };
@@ -27,6 +28,7 @@ static struct {
   sc_program *program;
   struct sigaction previous[HANDLED_COUNT];
   SC_SHARED int64_t first_request_at;
+  sc_stack first_stack;  // of the process
 } signals;
 
 static void on_stop(int number) {
@@ -43,11 +45,22 @@ static void on_stop(int number) {
   errno = saved_errno;
 }
 
+static const sc_fiber *running_fiber(const sc_worker *worker) {
+  return worker->active.actor ? worker->active.actor->fiber : NULL;
+}
+
 static bool overflowed(const sc_worker *worker, const void *address) {
-  const sc_actor_state *actor = worker->active.actor;
-  const char *end = actor && actor->fiber ? sc_fiber_stack_end(actor->fiber) : worker->stack_end;
-  // Within the stack nothing faults, and a large frame may land well beyond the guard.
-  return (uintptr_t)end - (uintptr_t)address < 16 * (uintptr_t)(actor && actor->fiber ? sc_stack_bytes : 8 << 20);
+  const sc_stack *stack = running_fiber(worker) ? sc_fiber_stack(running_fiber(worker)) : worker->stack;
+  if (!stack) stack = &signals.first_stack;
+  return (uintptr_t)stack->low + stack->bytes - (uintptr_t)address <= stack->bytes + stack->guard_bytes;
+}
+
+// Roughly. Linux leaves a gap below it.
+static sc_stack first_stack(void) {
+  struct rlimit limit;
+  size_t bytes = getrlimit(RLIMIT_STACK, &limit) || limit.rlim_cur > 1 << 30 ? 1 << 30 : limit.rlim_cur;
+  return (sc_stack){
+      .low = (char *)((uintptr_t)__builtin_frame_address(0) - bytes), .bytes = bytes, .guard_bytes = 64 << 20};
 }
 
 static void on_crash(int number, siginfo_t *information, void *context) {
@@ -59,7 +72,7 @@ static void on_crash(int number, siginfo_t *information, void *context) {
   for (int index = 0; index < HANDLED_COUNT; index++)
     if (handled[index].number == number) cause = handled[index].crash;
   if (worker && (number == SIGSEGV || number == SIGBUS) && overflowed(worker, information->si_addr))
-    cause = "stack overflow";
+    cause = !SC_THREADS && running_fiber(worker) ? "stack overflow; see --stack" : "stack overflow";
   char name[SC_NAME_BYTES], message[2 * SC_NAME_BYTES];
   int length = snprintf(message, sizeof message, "error: %s crashed: %s\n",
                         sc_instance_name(signals.program, worker ? worker->blame : SC_NONE, name), cause);
@@ -69,6 +82,7 @@ static void on_crash(int number, siginfo_t *information, void *context) {
 
 void sc_signals_install(sc_program *program) {
   signals.program = program;
+  signals.first_stack = first_stack();
   atomic_store(&signals.first_request_at, 0);
   if (program->sources_may_block) sc_interrupter_start(program);
   const struct sigaction stop = {.sa_handler = on_stop, .sa_flags = SA_RESTART | SA_ONSTACK};
@@ -96,7 +110,6 @@ void sc_as_worker(sc_worker *worker, void (*body)(sc_worker *)) {
   char signal_stack[SIGNAL_STACK_BYTES];
   stack_t previous;
   sc_this_worker = worker;
-  worker->stack_end = __builtin_frame_address(0);
   sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, &previous);
   body(worker);
   sigaltstack(&previous, NULL);

@@ -24,8 +24,24 @@ static void guard(sc_embedded *self, sc_worker *worker, void (*step)(sc_embedded
   sc_this_worker = outer_worker;
 }
 
+typedef struct {
+  sc_embedded *self;
+  void (*step)(sc_embedded *, void *), *context;
+} request;
+
+static void serve(void *argument) {
+  const request *asked = argument;
+  guard(asked->self, asked->self->program.workers, asked->step, asked->context);
+}
+
+// The caller's stack may be of any size.
+static void as_first_worker(sc_embedded *self, void (*step)(sc_embedded *, void *), void *context) {
+  const sc_worker *worker = self->program.workers;
+  sc_call_on_stack(worker ? worker->stack : NULL, serve, &(request){self, step, context});
+}
+
 void sc_embedded_call(sc_embedded *self, void (*step)(sc_embedded *, void *), void *context) {
-  if (!atomic_load(&self->failed)) guard(self, self->program.workers, step, context);
+  if (!atomic_load(&self->failed)) as_first_worker(self, step, context);
 }
 
 static void work(sc_embedded *self, void *worker) {
@@ -92,6 +108,11 @@ sc_embedded *sc_embedded_create(void *memory, size_t bytes) {
   return self;
 }
 
+static void initialise(sc_embedded *self, void *unused) {
+  (void)unused;
+  sc_instances_init(self->program.workers);
+}
+
 void sc_embedded_start(sc_embedded *self, void *unused) {
   (void)unused;
   sc_program *program = &self->program;
@@ -100,7 +121,7 @@ void sc_embedded_start(sc_embedded *self, void *unused) {
     if (program->plan->tasks[task].on_main_thread) program->options.threads = 1;
   sc_streams_list(program, 0);
   sc_program_create(program);
-  sc_instances_init(sc_this_worker = program->workers);
+  as_first_worker(self, initialise, NULL);
 }
 
 void sc_embedded_resume(sc_embedded *self, void *unused) {
@@ -125,7 +146,7 @@ static void finalise(sc_embedded *self, void *unused) {
 
 void sc_embedded_destroy(sc_embedded *self) {
   // A `fini` is where an agent frees what it holds, so one that fails does not keep the others from running.
-  while (self->program.finalised < self->program.initialised) guard(self, self->program.workers, finalise, NULL);
+  while (self->program.finalised < self->program.initialised) as_first_worker(self, finalise, NULL);
   sc_program_destroy(&self->program);
 }
 

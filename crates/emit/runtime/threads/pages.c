@@ -7,11 +7,7 @@
 
 #include "system.h"
 
-enum { CACHE_LINE = 64, CHUNK_BYTES = 1 << 20, HUGE_PAGE = 2 << 20, GUARD_BYTES = 1 << 20 };
-// A guard takes two mappings, and Linux allows a process 65,530 by default.
-enum { GUARDED_STACKS = 24000 };
-
-const size_t sc_stack_bytes = 8 << 20;
+enum { CACHE_LINE = 64, CHUNK_BYTES = 1 << 20, HUGE_PAGE = 2 << 20 };
 
 struct sc_chunk {
   struct sc_chunk *next;
@@ -21,16 +17,22 @@ struct sc_chunk {
 
 static char *map(size_t bytes) {
   void *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address == MAP_FAILED) sc_fatal("cannot allocate %zu bytes: %s", bytes, strerror(errno));
+  return address == MAP_FAILED ? NULL : address;
+}
+
+static char *or_fail(char *address, size_t bytes) {
+  if (!address) sc_fatal("cannot allocate %zu bytes: %s", bytes, strerror(errno));
   return address;
 }
 
-static char *map_chunk(sc_arena *arena, size_t bytes) {
+char *sc_try_to_map(sc_arena *arena, size_t bytes) {
   struct sc_chunk *chunk = sc_allocate(arena, 1, sizeof *chunk);
   *chunk = (struct sc_chunk){arena->chunks, map(bytes), bytes};
-  arena->chunks = chunk;
+  if (chunk->address) arena->chunks = chunk;
   return chunk->address;
 }
+
+static char *map_chunk(sc_arena *arena, size_t bytes) { return or_fail(sc_try_to_map(arena, bytes), bytes); }
 
 bool sc_arena_open(sc_arena *arena, void *memory, size_t bytes) {
   (void)memory, (void)bytes;
@@ -42,7 +44,7 @@ void *sc_allocate(sc_arena *arena, size_t count, size_t size) {
   size_t bytes = (count * size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
   if (bytes > CHUNK_BYTES / 4) return map_chunk(arena, bytes);
   if (bytes >= arena->left) {
-    struct sc_chunk *chunk = (struct sc_chunk *)map(CHUNK_BYTES);
+    struct sc_chunk *chunk = (struct sc_chunk *)or_fail(map(CHUNK_BYTES), CHUNK_BYTES);
     *chunk = (struct sc_chunk){arena->chunks, chunk, CHUNK_BYTES};
     *arena = (sc_arena){chunk, (char *)chunk + CACHE_LINE, CHUNK_BYTES - CACHE_LINE};
   }
@@ -65,16 +67,6 @@ void *sc_allocate_pages(sc_arena *arena, int64_t bytes) {
 void sc_discard_pages(char *address, size_t bytes) {
   size_t page = sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)address % page;
   if (bytes > skipped) madvise(address + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
-}
-
-char *sc_allocate_stack(sc_arena *arena, int32_t ordinal) {
-  char *guard = map_chunk(arena, GUARD_BYTES + sc_stack_bytes);
-#ifdef MADV_NOHUGEPAGE
-  madvise(guard, GUARD_BYTES + sc_stack_bytes, MADV_NOHUGEPAGE);
-#endif
-  if (ordinal < GUARDED_STACKS && mprotect(guard, GUARD_BYTES, PROT_NONE))
-    sc_fatal("cannot guard a stack: %s", strerror(errno));
-  return guard + GUARD_BYTES;
 }
 
 void sc_arena_free(sc_arena *arena) {

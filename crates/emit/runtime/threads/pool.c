@@ -10,7 +10,6 @@
 enum { SPIN_NANOSECONDS = 100000, YIELD_AFTER_NANOSECONDS = 5000 };
 // While others compute, this bounds the rate of system calls that move only a little.
 enum { TRANSFER_DELAY_NANOSECONDS = 20000 };
-enum { GUARD_BYTES = 1 << 20 };
 // Starting a thread takes longer than many a library's call. So after a short call, the next begins on its own.
 enum { SHORT_CALL_NANOSECONDS = 1000000, ALONE_NANOSECONDS = 200000 };
 
@@ -90,8 +89,8 @@ static bool start_thread(sc_pool *pool) {
   if (pool->started == program->options.threads || pool->start_error || atomic_load(&program->done)) return false;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, sc_stack_bytes);
-  pthread_attr_setguardsize(&attributes, GUARD_BYTES);
+  const sc_stack *stack = program->workers[pool->started].stack;
+  pthread_attr_setstack(&attributes, stack->low, stack->bytes);
   atomic_fetch_sub(&pool->sleeping, 1);
   pool->start_error =
       pthread_create(&pool->threads[pool->started], &attributes, thread_main, &program->workers[pool->started]);

@@ -11,6 +11,7 @@ use sigmac_emit::{Backend, Host, backend_files, host_files};
 const SIZES: &str = "#include <stddef.h>
 char sc_built_in_arena[1 << 30] __attribute__((common));
 const size_t sc_built_in_arena_bytes = sizeof sc_built_in_arena, sc_stack_bytes = 1 << 16;
+const size_t sc_arena_overhead = 0, sc_loop_stack_bytes = 0;
 ";
 
 #[derive(Clone, Copy, Debug, PartialEq)]

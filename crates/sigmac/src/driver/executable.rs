@@ -75,7 +75,8 @@ impl Driver {
         let headers: Vec<_> = runtime.iter().filter(|file| file.kind == FileKind::Header).cloned().collect();
         std::thread::scope(|scope| {
             let runtime = scope.spawn(|| toolchain.compile_with(&sources(runtime), flags));
-            let own_flags = [flags, sigmac_lanes::compiler_flags(toolchain.macros())].concat();
+            let probes = product.stack_flags(toolchain.predefined("__clang__").is_some());
+            let own_flags = [flags, sigmac_lanes::compiler_flags(toolchain.macros()), probes].concat();
             let own = toolchain.compile_with(&sources(generate()?.into_iter().chain(headers)), &own_flags)?;
             Ok([own, runtime.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?].concat())
         })

@@ -18,14 +18,17 @@ pub fn write(contents: &Contents, product: &Product, toolchain: &Toolchain) -> R
     };
     let (keep, signs, remedy) = (fusion::KEEP_ASSEMBLY, fusion::SIGNS.join("|"), fusion::REMEDY);
     let workarounds = sigmac_lanes::compiler_flags("#define __GNUC__ ").join(" ");
+    let [gcc_probes, clang_probes] = [false, true].map(|is_clang| product.stack_flags(is_clang).join(" "));
     let is_watched = if toolchain.forbids_contraction() { "yes" } else { "" };
     Ok(format!(
         "{HEADING}
 {variables}
 ifeq ($(findstring clang,$(shell $(CC) --version)),)
-FLAGS += {workarounds}
+FLAGS += {workarounds} {gcc_probes}
 # GCC may fuse operations in spite of -ffp-contract=off. A file in which it does is compiled again.
 MAY_FUSE = {is_watched}
+else
+FLAGS += {clang_probes}
 endif
 
 {rule}
