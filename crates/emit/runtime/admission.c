@@ -55,6 +55,7 @@ bool sc_admission_review(sc_worker *worker) {
     adjust_window(program, &job->pace.slack);
   } else if (admitted < program->iterations) {
     if (sc_gate_wait(&program->finished, job->pace.waiter, admitted)) return false;
+    if (program->between_iterations) program->between_iterations(program);
     if (!program->plan->goes_on(admitted)) program->iterations = admitted;
   }
   int64_t filled = admitted < program->iterations && !program->padded ? review_input(worker, admitted) : SC_FOREVER;

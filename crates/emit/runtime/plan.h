@@ -3,6 +3,7 @@
 #define SC_PLAN_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { SC_NONE = -1, SC_CONSTANTS = -2 };
@@ -179,6 +180,17 @@ typedef struct {
   bool writes;
 } sc_agent_file;
 
+// A variable of the user's that exists once. `initial` has room for its first value.
+typedef struct {
+  void *address, *initial;
+  size_t bytes;
+} sc_global;
+
+typedef struct {
+  const sc_global *const *first, *const *end;
+  const char *obstacle;  // why they can't be listed, or NULL
+} sc_globals;
+
 typedef struct {
   int32_t threads;  // unless --threads says otherwise
   // Both are zeroed and aligned to 4096. A worker's memory holds its rings, then from `scratch` on that of nests.
@@ -210,6 +222,7 @@ typedef struct {
   bool dynamic;
   // If set, an iteration starts only once all earlier ones have ended, and this has agreed.
   bool (*goes_on)(long long iterations_done);
+  const sc_globals *globals;  // of a library: those that the code writes, if any
   const struct sc_transport *transport;  // to the plans of other clusters, if it is one cluster's part of a program
 } sc_plan;
 

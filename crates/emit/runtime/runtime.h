@@ -183,6 +183,7 @@ struct sc_program {
   sc_options options;
   sc_arena arena;
   char *memory;
+  void (*between_iterations)(sc_program *program);  // the host's, or NULL; only where they don't overlap
 
   int32_t instance_count;
   int32_t *family_of;              // by instance

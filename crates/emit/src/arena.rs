@@ -72,6 +72,7 @@ impl Arena {
         let scratch = actors.iter().map(|&(node, _)| exchange_bytes(program, plan, node)).max().unwrap_or(0);
         let blocks = [plan.memory.bytes as u64, plan.memory.worker_bytes as u64, scratch];
         let needed = allowance.fixed
+            + program.globals.as_ref().map_or(0, |it| it.bytes + 1 + it.bytes.clamp(64, PAGE_BYTES))
             + table_bytes(program, plan, &actors)
             + blocks.iter().map(|&bytes| bytes + bytes.clamp(64, PAGE_BYTES)).sum::<u64>()
             + stacks * (stack_bytes + STACK_END_BYTES)

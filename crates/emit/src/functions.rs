@@ -31,6 +31,7 @@ pub(crate) fn write(program: &Program, plan: &Plan, agents: &BTreeSet<AgentId>) 
         .iter()
         .map(|name| format!("_Bool {name}(long long);\n"))
         .collect::<String>();
+    declarations.extend(program.globals.iter().map(|it| format!("extern const sc_globals {};\n", it.table)));
     for &agent in agents {
         let code = program.code[agent].as_ref().expect("only users' agents have functions");
         for name in [&code.relocate, &code.init, &code.fini, &code.start].into_iter().flatten() {

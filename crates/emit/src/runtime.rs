@@ -95,7 +95,7 @@ pub fn host_files(backend: Backend, host: Host) -> Vec<(&'static str, &'static s
     let parts: [Files; 2] = match (host, backend) {
         (Host::Command, Backend::Threads) => [COMMAND, embed!["threads/": "interrupt.c"]],
         (Host::Command, Backend::Single) => [COMMAND, embed!["single/": "interrupt.c"]],
-        (Host::Library, _) => [EMBEDDED, embed!["embedded/": "library.h", "library.c"]],
+        (Host::Library, _) => [EMBEDDED, embed!["embedded/": "library.h", "globals.c", "library.c"]],
         (Host::Board, _) => [EMBEDDED, embed!["embedded/": "sigmac_host.h", "board.c"]],
     };
     parts.concat()

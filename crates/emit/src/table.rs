@@ -139,6 +139,7 @@ impl Tables {
             format!(".memory_patches = {memory_patches}"),
         ];
         fields.extend(program.between_iterations.iter().map(|name| format!(".goes_on = {name}")));
+        fields.extend(program.globals.iter().map(|it| format!(".globals = &{}", it.table)));
         fields.extend_from_slice(more_fields);
         if !memory.constants.is_empty() {
             text += &format!("static _Alignas({CONSTANT_ALIGNMENT}) const char constants[] = \"\"");

@@ -127,6 +127,7 @@ pub fn assemble(
         code,
         records,
         between_iterations: None,
+        globals: None,
         taps: Vec::new(),
         files: dump.files.clone(),
     };

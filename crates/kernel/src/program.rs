@@ -22,8 +22,18 @@ pub struct Program {
     /// An external `_Bool f(long long iterations_done)`, which tells whether to run another iteration.
     /// It is called while nothing else runs, so with it iterations never overlap.
     pub between_iterations: Option<String>,
+    /// Only in a library.
+    pub globals: Option<Globals>,
     pub taps: Vec<Tap>,
     pub files: Vec<AgentFile>,
+}
+
+/// Variables outside the records that the code writes, and of which each graph needs its own values.
+#[derive(Clone, Debug)]
+pub struct Globals {
+    /// An external `sc_globals` of the runtime's `plan.h`.
+    pub table: String,
+    pub bytes: u64,
 }
 
 /// A file that a reader or writer of the standard library opens by itself. `-` is standard input or output.
@@ -120,6 +130,7 @@ impl Program {
             units: IndexVec::new(),
             records: IndexVec::new(),
             between_iterations: None,
+            globals: None,
             taps: Vec::new(),
             files: Vec::new(),
         }

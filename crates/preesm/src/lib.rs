@@ -1,7 +1,7 @@
 //! Internal to sigmac: opens PREESM projects.
 //!
-//! [`Project::open`] reads the files, [`Project::flatten`] makes a graph of the hierarchy, and [`Flat::bind`] adds the
-//! project's C actors to it.
+//! [`Project::open`] reads the files, [`Project::flatten`] makes a graph of the hierarchy, [`Flat::read_code`] reads
+//! the project's C actors, and [`WithCode::bind`] makes a program of both.
 
 mod code;
 mod expression;
@@ -10,6 +10,7 @@ mod flatten;
 mod network;
 mod routing;
 
+pub use code::WithCode;
 pub use expression::evaluate;
 pub use files::Project;
 pub use flatten::Flat;

@@ -9,6 +9,7 @@ typedef struct {
   sc_program program;
   bool ended;
   SC_SHARED bool failed;
+  char *globals;  // its values of the plan's, while another graph has its turn
   size_t message_length;
   char message[2 * SC_NAME_BYTES];
 } sc_embedded;
@@ -24,5 +25,11 @@ void sc_embedded_call(sc_embedded *self, void (*step)(sc_embedded *self, void *c
 void sc_embedded_start(sc_embedded *self, void *unused);
 void sc_embedded_resume(sc_embedded *self, void *unused);
 void sc_embedded_destroy(sc_embedded *self);
+
+// globals.c, for a library. The user's code runs only between the first two, where the others are called too.
+void sc_globals_enter(sc_embedded *self);
+void sc_globals_leave(void);
+void sc_globals_create(sc_embedded *self);
+void sc_globals_forget(sc_embedded *self);
 
 #endif

@@ -45,13 +45,17 @@ static void start(sc_embedded *self, void *context) {
   if (given->iterations) options->iterations = sc_min(given->iterations, SC_FOREVER);
   options->drain = sc_min(given->drain, SC_FOREVER);
   options->pad = given->pad || given->drain;
+  sc_globals_create(self);
   sc_embedded_start(self, NULL);
 }
 
 sc_graph_graph *sc_graph_create(const sc_graph_options *options) {
   sc_graph_options given = options ? *options : (sc_graph_options){0};
   sc_embedded *self = sc_embedded_create(given.arena, given.arena_bytes);
-  if (self) sc_embedded_call(self, start, &given);
+  if (!self) return NULL;
+  sc_globals_enter(self);
+  sc_embedded_call(self, start, &given);
+  sc_globals_leave();
   return (sc_graph_graph *)self;
 }
 
@@ -125,7 +129,9 @@ sc_graph_status sc_graph_run(sc_graph_graph *graph, sc_graph_input *inputs, size
   buffers given = {inputs, outputs, input_count, output_count};
   sc_embedded_call(self, lend_all, &given);
   if (atomic_load(&self->failed)) return SC_GRAPH_FAILED;
+  sc_globals_enter(self);
   sc_embedded_call(self, sc_embedded_resume, NULL);
+  sc_globals_leave();
   take_all_back(&self->program, &given);
   return atomic_load(&self->failed) ? SC_GRAPH_FAILED : self->ended ? SC_GRAPH_ENDED : SC_GRAPH_WAITING;
 }
@@ -135,5 +141,10 @@ const char *sc_graph_message(const sc_graph_graph *graph) {
 }
 
 void sc_graph_destroy(sc_graph_graph *graph) {
-  if (graph) sc_embedded_destroy((sc_embedded *)graph);
+  sc_embedded *self = (sc_embedded *)graph;
+  if (!self) return;
+  sc_globals_enter(self);
+  sc_globals_forget(self);
+  sc_embedded_destroy(self);
+  sc_globals_leave();
 }

@@ -50,8 +50,10 @@ impl Vocabulary {
                 }
                 Ok(())
             };
-            for attribute in node.attributes().filter(|it| it.namespace().is_none()) {
-                if !attributes.contains(&attribute.name()) {
+            for attribute in node.attributes() {
+                let is_foreign =
+                    attribute.namespace().is_some() && meant(attribute.name(), attributes).is_none();
+                if !attributes.contains(&attribute.name()) && !is_foreign {
                     judge("attribute", attribute.name(), attribute.range().start, attributes)?;
                 }
             }

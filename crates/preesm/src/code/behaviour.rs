@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
-use sigmac_c::{Cause, Designation, Effects, Linkage, Linked, Name, Object, effects, operations};
+use sigmac_c::{Cause, Designation, Effects, Linkage, Linked, Name, Object, Storage, effects, operations};
 use sigmac_graph::{InstanceId, Reason};
 
 use super::sources::{GLUE, Sources};
@@ -20,27 +20,38 @@ const MOST_INLINED_CALLERS: usize = 32;
 /// All tokens that hold pointers are one object, so that an address which one actor sends is followed in the others.
 const POINTER_TOKENS: u32 = 0;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Writing {
+    Never,
+    /// The tokens reach code that sigmac can't see, or hold pointers.
+    Unknown,
+    Seen,
+}
+
 pub(super) struct Behaviour {
     pub state: Option<Reason>,
     pub acts_on_world: bool,
+    /// Its firings must then all be on the thread of `init`.
+    pub uses_thread_local: bool,
     /// For each of its own ports.
-    pub writes_port: Vec<bool>,
+    pub writing: Vec<Writing>,
     /// The file for its `fire`, and whether that is the one of its function.
     pub home: usize,
     pub is_small: bool,
     pub operations: f64,
 }
 
-/// Also returns the classes of actors that reach one variable which a firing writes. The world is one such variable.
-pub(super) fn find(
-    sources: &Sources,
-    wrappers: &[Wrapper],
-    network: &Network,
-) -> (Vec<Behaviour>, Vec<Vec<InstanceId>>) {
-    let linked = Linked::new(sources.files.iter().map(|file| &file.tree));
-    let symbols = linked.units[GLUE].symbols.iter_enumerated();
-    let glue: FxHashMap<_, _> =
-        symbols.map(|(symbol, own)| (&*own.name, Name { unit: GLUE, symbol })).collect();
+pub(super) struct Findings {
+    /// For each wrapper.
+    pub behaviours: Vec<Behaviour>,
+    /// Of actors that reach one variable which a firing writes. The world is one such variable.
+    pub classes: Vec<Vec<InstanceId>>,
+    /// The project's variables that a firing or an `init` may write.
+    pub written: BTreeSet<Name>,
+}
+
+pub(super) fn find(sources: &Sources, linked: &Linked, wrappers: &[Wrapper], network: &Network) -> Findings {
+    let glue = sources.glue_names();
     let loops: Vec<_> = wrappers.iter().map(|wrapper| glue[&*wrapper.loop_name()]).collect();
     let (mut designations, mut ports) = (FxHashMap::default(), Vec::new());
     let holds_pointer = |plug: &Plug| {
@@ -59,10 +70,16 @@ pub(super) fn find(
     }
     // The pointers that `init` stores are followed in the firings.
     let inits = wrappers.iter().filter_map(|wrapper| Some(glue[&*wrapper.init_name()?]));
-    let mut all = effects(&linked, &loops.iter().copied().chain(inits).collect_vec(), &designations);
+    let mut all = effects(linked, &loops.iter().copied().chain(inits).collect_vec(), &designations);
+    let variables = all.iter().flat_map(|effects| effects.writes.keys()).filter_map(|object| match *object {
+        Object::Static(name) => Some(name).filter(|&name| linked.symbol(name).is_defined),
+        Object::Designated(_) => None,
+    });
+    let variables: BTreeSet<_> = variables.collect();
+    let differs_by_thread = |object: &Object| matches!(object, Object::Static(name) if variables.contains(name) && linked.symbol(*name).storage == Storage::Thread);
     all.truncate(loops.len());
     if sources.files.iter().any(|file| !file.is_understood) {
-        all.iter_mut().for_each(|effects| suspect_globals(&linked, effects));
+        all.iter_mut().for_each(|effects| suspect_globals(linked, effects));
     }
 
     let callers = wrappers.iter().map(|wrapper| &wrapper.callee().function).counts();
@@ -87,22 +104,27 @@ pub(super) fn find(
                 .iter()
                 .find(|(object, _)| matches!(object, Object::Static(_)))
                 .map(|(_, cause)| cause);
+            let local =
+                effects.writes.iter().chain(&effects.reads).find(|(object, _)| differs_by_thread(object));
+            let access = |key| match Object::Designated(key) {
+                port if !effects.writes.contains_key(&port) => Writing::Never,
+                port if key == POINTER_TOKENS || effects.escapes.contains_key(&port) => Writing::Unknown,
+                _ => Writing::Seen,
+            };
             Behaviour {
-                state: effects.world.as_ref().or(written).map(reason),
+                state: effects.world.as_ref().or(written).or(local.map(|(_, cause)| cause)).map(reason),
+                uses_thread_local: local.is_some(),
                 acts_on_world: effects.world.is_some(),
-                writes_port: ports
-                    .into_iter()
-                    .map(|key| effects.writes.contains_key(&Object::Designated(key)))
-                    .collect(),
+                writing: ports.into_iter().map(access).collect(),
                 home: home.unwrap_or(GLUE),
                 is_small: home.is_some(),
-                operations: operations(&linked, function, &|_| None),
+                operations: operations(linked, function, &|_| None),
             }
         });
     let classes = classes(&all)
         .into_iter()
         .map(|class| class.into_iter().map(|index| wrappers[index].actor.instance).collect());
-    (behaviours.collect(), classes.collect())
+    Findings { behaviours: behaviours.collect(), classes: classes.collect(), written: variables }
 }
 
 /// A file that can't be read may use any variable that others can name.

@@ -1,40 +1,82 @@
 //! Makes a program of a flat graph and the project's C files, which are compiled as they are.
 
+mod arguments;
 mod behaviour;
+mod globals;
 mod order;
 mod sources;
+mod stand_ins;
 mod wrappers;
 
 use std::path::PathBuf;
 
 use index_vec::IndexVec;
-use sigmac_graph::{Diagnostic, Direction, Reason, TokenType, TokenTypeId};
+use sigmac_graph::{Diagnostic, Direction, Graph, Reason, TokenType, TokenTypeId};
 use sigmac_kernel::{Code, Program, Record, Unit, UnitId};
 use sigmac_toolchain::Toolchain;
 
-use self::behaviour::Behaviour;
+use self::behaviour::{Behaviour, Findings, Writing};
 use self::sources::Sources;
 use self::wrappers::Wrapper;
+use crate::flatten::Actor;
+use crate::network::Network;
 use crate::{Flat, Project, Result};
+
+/// A flat graph whose actors' code compiles.
+pub struct WithCode<'a> {
+    actors: &'a [Actor],
+    /// With the tokens' true sizes.
+    network: Network,
+    wrappers: Vec<Wrapper<'a>>,
+    sources: Sources,
+}
 
 impl Flat {
     /// `more_sources` are C files besides the project's.
-    pub fn bind(
+    pub fn read_code(
         &self,
         project: &Project,
         more_sources: &[PathBuf],
         toolchain: &Toolchain,
         warnings: &mut Vec<Diagnostic>,
-    ) -> Result<Program> {
+    ) -> Result<WithCode<'_>> {
         let mut network = self.network.clone();
-        let wrappers = self.actors.iter().map(|actor| Wrapper::new(actor, &network, warnings));
+        let wrappers = self.actors.iter().map(|actor| Wrapper::new(actor, &network));
         let wrappers = wrappers.collect::<Result<Vec<_>>>()?;
         let glue = wrappers::glue(&wrappers, &network)?;
         let sources = Sources::read(project, &wrappers, &glue, more_sources, toolchain, warnings)?;
         sources.measure(&mut network.graph.token_types, &network.pipes)?;
         self.check_sizes(&network.graph.token_types)?;
+        Ok(WithCode { actors: &self.actors, network, wrappers, sources })
+    }
 
-        let (behaviours, classes) = behaviour::find(&sources, &wrappers, &network);
+    fn check_sizes(&self, types: &IndexVec<TokenTypeId, TokenType>) -> Result<()> {
+        match self.alike.iter().find(|(first, second, _)| types[*first].bytes != types[*second].bytes) {
+            None => Ok(()),
+            Some((first, second, location)) => {
+                let [first, second] =
+                    [first, second].map(|&id| format!("`{}` has {}", types[id].name, types[id].bytes));
+                Err(Diagnostic::error(format!(
+                    "tokens change their size on the way: {first} bytes, and {second}"
+                ))
+                .at(location.clone(), ""))
+            }
+        }
+    }
+}
+
+impl WithCode<'_> {
+    /// `library` is the name of the library, if one is built.
+    pub fn bind(self, library: Option<&str>) -> Result<Program> {
+        let Self { actors, mut network, wrappers, sources } = self;
+        let (linked, names) = (sources.link(), sources.glue_names());
+        for wrapper in &wrappers {
+            for (caller, call, values) in wrapper.calls() {
+                arguments::check(&linked, names[&*caller], call, &wrapper.actor.path, &values)?;
+            }
+        }
+        let Findings { behaviours, classes, written } =
+            behaviour::find(&sources, &linked, &wrappers, &network);
         order::keep(&mut network, &classes);
         let mut graph = network.finish();
         let mut units: IndexVec<UnitId, _> = sources
@@ -42,16 +84,22 @@ impl Flat {
             .iter()
             .map(|file| Unit { name: file.name.clone(), text: file.text.clone() })
             .collect();
+        let globals = library.and_then(|name| globals::list(name, &sources, &linked, &written, &mut units));
         let mut code: IndexVec<_, _> = graph.agents.iter().map(|_| None).collect();
         let mut records: IndexVec<_, _> = graph.agents.iter().map(|_| Record::default()).collect();
-        for ((actor, wrapper), behaviour) in self.actors.iter().zip(&wrappers).zip(behaviours) {
-            let Behaviour { state, acts_on_world, writes_port, home, is_small, operations } = behaviour;
+        for ((actor, wrapper), behaviour) in actors.iter().zip(&wrappers).zip(behaviours) {
+            let Behaviour { state, acts_on_world, uses_thread_local, writing, home, is_small, operations } =
+                behaviour;
+            check_memory_script(&graph, actor, &writing)?;
             let (instance, unit) = (&graph.instances[actor.instance], UnitId::new(home));
-            units[unit].text.extend(wrapper.fire(is_small).bytes());
+            units[unit].text.extend(wrapper.fire(is_small, &network).bytes());
             let overwrites = instance.ports.iter().enumerate().map(|(index, port)| {
                 port.direction == Direction::In
-                    && actor.read_only.get(index) == Some(&false)
-                    && writes_port[index]
+                    && match writing.get(index) {
+                        Some(Writing::Seen) => true,
+                        Some(Writing::Unknown) => !actor.read_only[index],
+                        Some(Writing::Never) | None => false,
+                    }
             });
             code[instance.agent] = Some(Code {
                 unit,
@@ -68,7 +116,7 @@ impl Flat {
                 may_block: acts_on_world,
                 setup_uses_world: true,
                 // Such actors take turns anyway, and libraries for displays insist on it.
-                on_main_thread: actor.is_tied_to_main_core || acts_on_world,
+                on_main_thread: actor.is_tied_to_main_core || acts_on_world || uses_thread_local,
                 shared: Vec::new(),
             });
             records[instance.variant] =
@@ -85,22 +133,26 @@ impl Flat {
             code,
             records,
             between_iterations: Some(wrappers::GOES_ON.to_owned()),
+            globals,
             taps: Vec::new(),
             files: Vec::new(),
         })
     }
+}
 
-    fn check_sizes(&self, types: &IndexVec<TokenTypeId, TokenType>) -> Result<()> {
-        match self.alike.iter().find(|(first, second, _)| types[*first].bytes != types[*second].bytes) {
-            None => Ok(()),
-            Some((first, second, location)) => {
-                let [first, second] =
-                    [first, second].map(|&id| format!("`{}` has {}", types[id].name, types[id].bytes));
-                Err(Diagnostic::error(format!(
-                    "tokens change their size on the way: {first} bytes, and {second}"
-                ))
-                .at(location.clone(), ""))
-            }
-        }
-    }
+/// A script lets PREESM store an output in an input's place. Code that counts on that would give zeros here.
+fn check_memory_script(graph: &Graph, actor: &Actor, writing: &[Writing]) -> Result<()> {
+    let Some(script) = actor.refinement.as_ref().and_then(|it| it.memory_script.clone()) else {
+        return Ok(());
+    };
+    let mut ports = graph.instances[actor.instance].ports.iter().zip(writing);
+    let Some((&port, _)) =
+        ports.find(|(port, writing)| port.direction == Direction::Out && **writing == Writing::Never)
+    else {
+        return Ok(());
+    };
+    let message = format!("`{}` never writes its output `{}`", actor.path, graph.port_name(graph.end(port)));
+    Err(Diagnostic::error(message)
+        .at(script, "sigmac does not run memory scripts")
+        .help("copy the tokens in the actor's function, where its input and output are not the same memory"))
 }

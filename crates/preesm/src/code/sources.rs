@@ -4,25 +4,16 @@ use std::path::{Path, PathBuf};
 
 use index_vec::IndexVec;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use sigmac_c::{Linked, Machine, Name};
 use sigmac_graph::{Diagnostic, Location, TokenType, TokenTypeId};
-use sigmac_toolchain::{Kind, Optimization, Source, Toolchain};
+use sigmac_toolchain::{Kind, Optimization, Source, Target, Toolchain};
 
+use super::stand_ins;
 use super::wrappers::{Wrapper, literal, token_name};
 use crate::network::{Pipe, PipeId, SIGNAL};
 use crate::{Project, Result};
 
-/// What PREESM would have put beside the generated code. A project's own come first.
-const STAND_INS: [(&str, &str); 5] = [
-    ("preesm.h", "#pragma once\n#define IN\n#define OUT\ntypedef unsigned char uchar;\n"),
-    (
-        "preesm_gen.h",
-        "#include <pthread.h>\n#include <stdio.h>\n#include <string.h>\n#include <unistd.h>\n\
-         #define NB_CORES {cores}\n#define NB_DESIGN_ELTS {cores}\n",
-    ),
-    ("communication.h", ""),
-    ("fifo.h", ""),
-    ("dump.h", ""),
-];
 const GLUE_NAME: &str = "sigmac_preesm.c";
 pub(super) const GLUE: usize = 0;
 
@@ -65,25 +56,23 @@ impl Sources {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
         let (scratch, code) = (toolchain.scratch()?, project.root.join("Code"));
-        let failure = |error: std::io::Error| {
-            Diagnostic::error(format!("cannot prepare the project's C files: {error}"))
+        let machine = match toolchain.target() {
+            Target::ThisMachine => Machine::This,
+            _ => Machine::other(|name| toolchain.predefined(name)).unwrap_or_default(),
         };
-        let cores = project.cores().unwrap_or(1).to_string();
-        for (name, text) in STAND_INS {
-            std::fs::write(scratch.path().join(name), text.replace("{cores}", &cores)).map_err(failure)?;
-        }
+        let stand_ins = stand_ins::write(scratch.path(), project, wrappers)?;
         // Apart from the stand-ins, which it would else find first.
         let glue_path = scratch.path().join("glue").join(GLUE_NAME);
         std::fs::create_dir(scratch.path().join("glue"))
             .and_then(|()| std::fs::write(&glue_path, glue))
             .map_err(failure)?;
 
+        let headers = stand_ins::headers(project, wrappers);
         let headers =
-            wrappers.iter().filter_map(|wrapper| Some(project.find(wrapper.header)?.parent()?.to_owned()));
+            headers.into_iter().filter_map(|header| Some(project.find(header)?.parent()?.to_owned()));
         let directories = [code.join("include")].into_iter().chain(headers).unique();
-        let mut flags: Vec<_> =
-            directories.map(|directory| format!("-I{}", Path::new(".").join(directory).display())).collect();
-        flags.push(format!("-idirafter{}", scratch.path().display()));
+        let flags = directories.map(|directory| format!("-I{}", Path::new(".").join(directory).display()));
+        let mut flags: Vec<_> = flags.chain(stand_ins).collect();
         if !toolchain.options().defines.iter().any(|define| define.starts_with("PROJECT_ROOT_PATH=")) {
             flags.push(format!(
                 "-DPROJECT_ROOT_PATH={}",
@@ -99,7 +88,7 @@ impl Sources {
             let text =
                 replace(&toolchain.preprocess(&path, &flags)?, scratch.path().as_os_str().as_encoded_bytes());
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let parsed = sigmac_c::parse(&text);
+            let parsed = sigmac_c::parse_for(machine, &text);
             let mut file = File { name, text, is_understood: parsed.is_ok(), tree: Default::default() };
             match parsed {
                 Ok(tree) => file.tree = tree,
@@ -133,6 +122,16 @@ impl Sources {
             files[GLUE].compile(toolchain)?;
         }
         Ok(Self { files })
+    }
+
+    pub fn link(&self) -> Linked<'_> {
+        Linked::new(self.files.iter().map(|file| &file.tree))
+    }
+
+    /// The glue's variables and functions.
+    pub fn glue_names(&self) -> FxHashMap<&str, Name> {
+        let symbols = self.files[GLUE].tree.symbols.iter_enumerated();
+        symbols.map(|(symbol, own)| (&*own.name, Name { unit: GLUE, symbol })).collect()
     }
 
     /// The scenario's sizes may be another machine's.
@@ -179,6 +178,10 @@ impl File {
             Some(Location { file: file.into(), line: number.parse::<u32>().ok()? + distance - 1, column: 0 })
         })
     }
+}
+
+pub(super) fn failure(error: std::io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot prepare the project's C files: {error}"))
 }
 
 fn replace(text: &[u8], directory: &[u8]) -> Vec<u8> {

@@ -9,10 +9,11 @@ use std::path::Path;
 use itertools::Itertools;
 use sigmac_graph::{Diagnostic, Direction, Location};
 
+use super::arguments::Value;
 use crate::Result;
 use crate::files::Reference;
 use crate::files::pi::Call;
-use crate::flatten::{Actor, is_whole};
+use crate::flatten::Actor;
 use crate::network::{Network, SIGNAL};
 
 pub(super) const GOES_ON: &str = "sc_preesm_goes_on";
@@ -21,6 +22,7 @@ pub(super) const GOES_ON: &str = "sc_preesm_goes_on";
 const PROLOGUE: &str = r#"#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#define SC_PREESM_GLUE
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,7 +44,7 @@ _Bool sc_preesm_goes_on(long long sc_iterations) {
 const HEAD: &str = "__attribute__((unused)) static inline void";
 
 enum Argument {
-    Value(i64),
+    Value(Value),
     Port(usize),
     /// A port of rate 0.
     Null,
@@ -56,7 +58,8 @@ struct Invocation<'a> {
 pub(super) struct Wrapper<'a> {
     pub actor: &'a Actor,
     pub header: &'a Reference,
-    fire: Invocation<'a>,
+    /// A lasting delay's filler has only `init`.
+    fire: Option<Invocation<'a>>,
     init: Option<Invocation<'a>>,
 }
 
@@ -78,7 +81,7 @@ pub(super) fn literal(path: &Path) -> String {
 }
 
 impl<'a> Invocation<'a> {
-    fn new(call: &'a Call, actor: &Actor, ports: &[String], warnings: &mut Vec<Diagnostic>) -> Result<Self> {
+    fn new(call: &'a Call, actor: &Actor, ports: &[String]) -> Result<Self> {
         let error = |message: String| Diagnostic::error(message).at(call.location.clone(), "");
         let function = &call.function;
         if !function.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
@@ -87,17 +90,12 @@ impl<'a> Invocation<'a> {
         let arguments = call.arguments.iter().map(|(name, is_parameter)| {
             let value = actor.parameters.iter().find(|(own, _)| own == name).map(|&(_, value)| value);
             match (is_parameter, value, ports.iter().position(|port| port == name)) {
-                (true, Some(value), _) if value.abs() < i64::MAX as f64 => {
-                    let rounded = (value + 0.5).floor() as i64;
-                    if !is_whole(value) {
-                        let message = format!("`{name}` is {value}, and `{function}` gets {rounded}");
-                        warnings.push(Diagnostic::warning(message).at(call.location.clone(), ""));
-                    }
-                    Ok(Argument::Value(rounded))
-                }
-                (true, Some(value), _) => {
-                    Err(error(format!("`{name}` is {value}, which is no integer of C")))
-                }
+                (true, Some(value), _) => Value::new(value).map(Argument::Value).ok_or_else(|| {
+                    error(format!(
+                        "the parameter `{name}` of `{}` is {value}, which is no number",
+                        actor.path
+                    ))
+                }),
                 (false, _, Some(port)) => Ok(Argument::Port(port)),
                 (false, ..) if actor.disabled_ports.contains(name) => Ok(Argument::Null),
                 _ => Err(error(format!(
@@ -116,7 +114,7 @@ impl<'a> Invocation<'a> {
     /// On one line.
     fn statement(&self, port: impl Fn(usize) -> String) -> String {
         let arguments = self.arguments.iter().map(|argument| match *argument {
-            Argument::Value(value) => value.to_string(),
+            Argument::Value(value) => value.literal(),
             Argument::Port(index) => port(index),
             Argument::Null => "(void *)0".to_owned(),
         });
@@ -125,14 +123,17 @@ impl<'a> Invocation<'a> {
 }
 
 impl<'a> Wrapper<'a> {
-    pub fn new(actor: &'a Actor, network: &Network, warnings: &mut Vec<Diagnostic>) -> Result<Self> {
+    pub fn new(actor: &'a Actor, network: &Network) -> Result<Self> {
         let part = &network.parts[actor.instance];
         let Some(refinement) = &actor.refinement else {
             let message = format!("`{}` names no header and loop function, so it has no code", actor.path);
             return Err(Diagnostic::error(message).at(part.site.location.clone(), ""));
         };
         let ports = &network.graph.agents[part.agent].port_names[..actor.read_only.len()];
-        let fire = Invocation::new(&refinement.fire, actor, ports, warnings)?;
+        let fire = Invocation::new(&refinement.fire, actor, ports)?;
+        if actor.replaced_tokens.is_some() {
+            return Ok(Self { actor, header: &refinement.header, fire: None, init: Some(fire) });
+        }
         if let Some(port) = (0..ports.len()).find(|&port| !fire.takes(port)) {
             let message = format!(
                 "the port `{}` of `{}` is no argument of `{}`",
@@ -140,9 +141,8 @@ impl<'a> Wrapper<'a> {
             );
             return Err(Diagnostic::error(message).at(fire.call.location.clone(), ""));
         }
-        let init =
-            refinement.init.as_ref().map(|init| Invocation::new(init, actor, ports, warnings)).transpose()?;
-        Ok(Self { actor, header: &refinement.header, fire, init })
+        let init = refinement.init.as_ref().map(|init| Invocation::new(init, actor, ports)).transpose()?;
+        Ok(Self { actor, header: &refinement.header, fire: Some(fire), init })
     }
 
     fn name(&self, what: &str) -> String {
@@ -151,7 +151,17 @@ impl<'a> Wrapper<'a> {
 
     /// The project's function.
     pub fn callee(&self) -> &Call {
-        self.fire.call
+        self.fire.as_ref().or(self.init.as_ref()).expect("it has a function").call
+    }
+
+    /// Each function of the glue that calls the project's, with the call and the values among its arguments.
+    pub fn calls(&self) -> impl Iterator<Item = (String, &Call, Vec<Option<Value>>)> {
+        [("loop", &self.fire), ("init", &self.init)].into_iter().filter_map(|(what, invocation)| {
+            let Invocation { call, arguments } = invocation.as_ref()?;
+            let values =
+                arguments.iter().map(|it| if let Argument::Value(value) = it { Some(*value) } else { None });
+            Some((self.name(what), *call, values.collect()))
+        })
     }
 
     /// It has a parameter for each of the actor's own ports.
@@ -180,7 +190,11 @@ impl<'a> Wrapper<'a> {
             text += &line_mark(&init.call.location);
             for (port, plug) in plugs.iter().enumerate().filter(|(port, _)| init.takes(*port)) {
                 let token = token_name(network.pipes[plug.pipe].token_type.index());
-                text += &format!("static __typeof__({token}) {}[{}]; ", buffer(port), plug.rate);
+                text += &format!(
+                    "static __typeof__({token}) {}[{}]; ",
+                    buffer(port),
+                    self.actor.replaced_tokens.unwrap_or(plug.rate)
+                );
                 if plug.direction == Direction::Out {
                     first += &format!("memcpy(sc_port_{port}, {0}, sizeof {0}); ", buffer(port));
                 }
@@ -189,47 +203,71 @@ impl<'a> Wrapper<'a> {
             text +=
                 &format!("void {}(void *sc_record) {{ (void)sc_record; {statement} }}", self.name("init"));
         }
-        if !first.is_empty() {
-            first = format!("static _Bool sc_begun; if (!sc_begun) {{ sc_begun = 1; {first}}} ");
-        }
+        let call = |fire: &Invocation| fire.statement(|port| format!("sc_port_{port}"));
+        let body = match &self.fire {
+            Some(fire) if first.is_empty() => call(fire),
+            Some(fire) => {
+                format!("static _Bool sc_begun; if (!sc_begun) {{ sc_begun = 1; {first}}} {}", call(fire))
+            }
+            None => replacement(&buffer(0), plugs[0].rate),
+        };
         let parameters = (0..plugs.len()).map(|port| format!("void *sc_port_{port}")).join(", ");
         let parameters = if parameters.is_empty() { "void" } else { &parameters };
-        let statement = self.fire.statement(|port| format!("sc_port_{port}"));
-        let mark = line_mark(&self.fire.call.location);
-        format!("{text}{mark}{HEAD} {}({parameters}) {{ {first}{statement} }}", self.loop_name())
+        let mark = line_mark(&self.callee().location);
+        format!("{text}{mark}{HEAD} {}({parameters}) {{ {body} }}", self.loop_name())
     }
 
     /// For the glue. With `is_inlined`, it is for the unit that defines the function instead, where the C compiler
     /// specialises that, and what it calls there, for the actor's parameters.
-    pub fn fire(&self, is_inlined: bool) -> String {
+    pub fn fire(&self, is_inlined: bool, network: &Network) -> String {
+        let plugs = network.parts[self.actor.instance].plugs.iter().take(self.actor.read_only.len());
+        let outputs =
+            plugs.enumerate().filter(|(_, plug)| plug.direction == Direction::Out && self.fire.is_some());
+        // Buffers are reused, so what the function leaves unwritten would depend on the plan.
+        let clearing = String::from_iter(outputs.map(|(port, plug)| {
+            let token_bytes = network.graph.token_types[network.pipes[plug.pipe].token_type].bytes;
+            format!("__builtin_memset(sc_tokens[{port}], 0, {}); ", plug.rate.saturating_mul(token_bytes))
+        }));
         let token = |port| format!("sc_tokens[{port}]");
-        let (attribute, statement) = match is_inlined {
-            true => ("__attribute__((flatten)) ", self.fire.statement(token)),
-            false => (
+        let (attribute, statement) = match self.fire.as_ref().filter(|_| is_inlined) {
+            Some(fire) => ("__attribute__((flatten)) ", fire.statement(token)),
+            None => (
                 "",
                 format!("{}({});", self.loop_name(), (0..self.actor.read_only.len()).map(token).join(", ")),
             ),
         };
         format!(
             "{}{attribute}{HEAD} {}(const void *sc_constants, void *sc_record, void *const *sc_tokens) \
-             {{ (void)sc_constants, (void)sc_record, (void)sc_tokens; {statement} }}\n",
-            line_mark(&self.fire.call.location),
+             {{ (void)sc_constants, (void)sc_record, (void)sc_tokens; {clearing}{statement} }}\n",
+            line_mark(&self.callee().location),
             self.fire_name()
         )
     }
 }
 
+/// Passes `rate` tokens from port 1 to port 0, but takes the first of the run from the buffer.
+fn replacement(buffer: &str, rate: u64) -> String {
+    format!(
+        "static size_t sc_given; size_t sc_bytes = {rate} * sizeof *{buffer}, sc_left = sizeof {buffer} - sc_given; \
+         size_t sc_now = sc_left < sc_bytes ? sc_left : sc_bytes; memcpy(sc_port_0, sc_port_1, sc_bytes); \
+         memcpy(sc_port_0, (char *){buffer} + sc_given, sc_now); sc_given += sc_now;"
+    )
+}
+
+/// As PREESM does, it goes by the file's name alone.
+pub(super) fn include(header: &Reference) -> Result<String> {
+    let name = header.path.rsplit('/').next().unwrap_or_default();
+    if name.contains(|letter: char| letter == '"' || letter.is_control()) {
+        return Err(Diagnostic::error(format!("C can't include `{name}`")).at(header.location.clone(), ""));
+    }
+    Ok(format!("#include \"{name}\""))
+}
+
 /// A unit with the actors' headers, a variable of each token type, and a function for each call.
 pub(super) fn glue(wrappers: &[Wrapper], network: &Network) -> Result<String> {
     let mut text = PROLOGUE.to_owned();
-    for header in wrappers.iter().map(|wrapper| wrapper.header).unique_by(|header| &header.path) {
-        let name = header.path.rsplit('/').next().unwrap_or_default();
-        if name.contains(|letter: char| letter == '"' || letter.is_control()) {
-            return Err(
-                Diagnostic::error(format!("C can't include `{name}`")).at(header.location.clone(), "")
-            );
-        }
-        text += &format!("{}#include \"{name}\"", line_mark(&header.location));
+    for header in wrappers.iter().map(|wrapper| wrapper.header).unique_by(|header| include(header).ok()) {
+        text += &(line_mark(&header.location) + &include(header)?);
     }
     for pipe in
         network.pipes.iter().unique_by(|pipe| pipe.token_type).filter(|pipe| pipe.token_type != SIGNAL)

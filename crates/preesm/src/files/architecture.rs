@@ -10,6 +10,10 @@ pub(crate) struct Core {
 }
 
 pub(super) fn read(design: Element) -> Result<Vec<Core>> {
+    for description in design.descendants("componentDescription") {
+        let kind = description.attribute("componentType").unwrap_or_default();
+        description.check_word("type of component", kind, &["CPU", "Operator", "GPU", "FPGA"])?;
+    }
     let processors: Vec<_> = design
         .descendants("componentDescription")
         .filter(|description| matches!(description.attribute("componentType"), Some("CPU" | "Operator")))

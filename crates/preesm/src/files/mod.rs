@@ -3,17 +3,19 @@
 mod architecture;
 pub(crate) mod pi;
 mod scenario;
+mod vocabulary;
 
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use roxmltree::Node;
+use sigmac_formats::xml::Vocabulary;
 use sigmac_formats::{Text, read_file, xml};
 use sigmac_graph::{Diagnostic, Limit, Limits, Location, Severity};
 
 use self::architecture::Core;
 use self::pi::{Kind, Pi};
-pub(crate) use self::scenario::Scenario;
+pub(crate) use self::scenario::{Scenario, Setting};
 use crate::Result;
 
 pub struct Project {
@@ -39,14 +41,16 @@ impl Project {
         };
         let mut top = path.to_owned();
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("scenario")) {
-            project.scenario = project.read(path, "scenario", Scenario::read)?;
+            project.scenario = project.read(path, &vocabulary::SCENARIO, Scenario::read)?;
             let algorithm = project.scenario.algorithm.as_ref();
             let algorithm = algorithm
                 .ok_or_else(|| Diagnostic::error(format!("{} names no algorithm", path.display())))?;
             top = project.require(algorithm, "the algorithm")?;
             if let Some(reference) = &project.scenario.architecture {
                 match project.require(reference, "the architecture") {
-                    Ok(path) => project.cores = project.read(&path, "design", architecture::read)?,
+                    Ok(path) => {
+                        project.cores = project.read(&path, &vocabulary::ARCHITECTURE, architecture::read)?
+                    }
                     Err(error) => {
                         let warning = Diagnostic { severity: Severity::Warning, ..error };
                         project.warnings.push(warning.note("this machine's cores are taken instead"));
@@ -83,14 +87,23 @@ impl Project {
         })
     }
 
-    fn read<T>(&mut self, path: &Path, root: &str, read: impl FnOnce(Element) -> Result<T>) -> Result<T> {
+    /// The vocabulary starts with the root element.
+    fn read<T>(
+        &mut self,
+        path: &Path,
+        vocabulary: &Vocabulary,
+        read: impl FnOnce(Element) -> Result<T>,
+    ) -> Result<T> {
         self.files.push(path.to_owned());
         let text = xml::decode(path, &read_file(path)?)?;
         let document = xml::parse(&text)?;
         let element = Element { node: document.root_element(), text: &text };
+        let root = vocabulary.0[0].0;
         if element.name() != root {
             return Err(element.error(format!("expected <{root}>, and found <{}>", element.name())));
         }
+        // Each release of PREESM has names of its own, so those that are no near miss get no warning.
+        vocabulary.check(&text, element.node)?;
         read(element)
     }
 
@@ -100,7 +113,7 @@ impl Project {
         if let Some(known) = self.graphs.get_index_of(&key) {
             return Ok(known);
         }
-        let graph = self.read(path, "graphml", Pi::read)?;
+        let graph = self.read(path, &vocabulary::PI, Pi::read)?;
         let (index, _) = self.graphs.insert_full(key, graph);
         self.refuse_dynamic(index, within)?;
         for node in 0..self.graphs[index].nodes.len() {
@@ -186,6 +199,12 @@ impl<'a> Element<'a> {
 
     fn required(self, name: &str) -> Result<&'a str> {
         self.attribute(name).ok_or_else(|| self.error(format!("this <{}> has no `{name}`", self.name())))
+    }
+
+    /// Fails on a near miss of a known word.
+    fn check_word(self, what: &str, word: &str, known: &[&str]) -> Result<()> {
+        let Some(meant) = xml::meant(word, known) else { return Ok(()) };
+        Err(self.error(format!("unknown {what} `{word}`")).help(format!("did you mean `{meant}`?")))
     }
 
     fn content(self) -> Option<&'a str> {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use sigmac_graph::{Diagnostic, Direction, Location};
 
+use super::vocabulary::KEYS;
 use super::{Element, Reference};
 use crate::Result;
 
@@ -24,6 +25,8 @@ pub(crate) struct Node {
     pub ports: Vec<Port>,
     /// The names that its expressions may use, each with its parameter's node.
     pub names: Vec<(String, usize)>,
+    /// Of a delay or its first half: the function that gives its tokens. One argument is not a parameter.
+    pub filler: Option<Box<Refinement>>,
     pub location: Location,
 }
 
@@ -60,6 +63,7 @@ pub(crate) struct Refinement {
     pub header: Reference,
     pub fire: Call,
     pub init: Option<Call>,
+    pub memory_script: Option<Location>,
 }
 
 #[derive(Clone)]
@@ -120,6 +124,9 @@ struct Reader {
 impl Pi {
     pub(super) fn read(root: Element) -> Result<Self> {
         let graph = root.children("graph").next().ok_or_else(|| root.error("there is no <graph>".into()))?;
+        for data in graph.descendants("data") {
+            data.check_word("key", data.attribute("key").unwrap_or_default(), KEYS)?;
+        }
         let stem = root.location().file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = data(graph, "name").and_then(Element::content).map_or(stem, str::to_owned);
         let pi = Self {
@@ -218,7 +225,10 @@ impl Reader {
         if let Some(wanted) = wanted {
             return Err(element.error(format!("`{name}` must have {wanted}")));
         }
+        let filler =
+            if matches!(kind, Kind::Delay(..) | Kind::Init(_)) { filler(element, name)? } else { None };
         self.pi.nodes.push(Node {
+            filler,
             name: name.to_owned(),
             kind,
             ports,
@@ -277,7 +287,14 @@ impl Reader {
             Some(None) => {
                 let kind = Kind::Delay(Expression::of(edge, edge.required("expr")?), Level::Permanent);
                 let (name, location) = (name.clone(), location.clone());
-                self.pi.nodes.push(Node { name, kind, ports: Vec::new(), names: Vec::new(), location });
+                self.pi.nodes.push(Node {
+                    name,
+                    kind,
+                    ports: Vec::new(),
+                    names: Vec::new(),
+                    filler: None,
+                    location,
+                });
                 Some(self.pi.nodes.len() - 1)
             }
         };
@@ -317,7 +334,7 @@ impl Reader {
             let Kind::Delay(_, level) = node.kind else { continue };
             let fault = match (uses.get(&index), node.ports.is_empty()) {
                 (Some(2..), _) => "is on several FIFOs",
-                (None, false) => "is on no FIFO",
+                (None, _) => "is on no FIFO",
                 (_, false) if level != Level::None => "has a setter or a getter, so its level must be `none`",
                 _ => continue,
             };
@@ -342,24 +359,43 @@ fn level(element: Element) -> Result<Level> {
     }
 }
 
+fn file(element: Element) -> Option<Reference> {
+    data(element, "graph_desc").and_then(|data| Some(data.reference(data.content()?)))
+}
+
+fn call(element: Element, name: &'static str) -> Result<Option<Call>> {
+    let Some(call) = element.children(name).next() else { return Ok(None) };
+    let arguments = call.children("param").map(|parameter| {
+        let is_parameter = parameter.attribute("isConfig").is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        Ok((parameter.required("name")?.to_owned(), is_parameter))
+    });
+    let arguments = arguments.collect::<Result<_>>()?;
+    Ok(Some(Call { function: call.required("name")?.to_owned(), arguments, location: call.location() }))
+}
+
 fn actor(element: Element) -> Result<Kind> {
-    let Some(file) = data(element, "graph_desc").and_then(|data| Some(data.reference(data.content()?)))
-    else {
-        return Ok(Kind::Actor(None));
-    };
-    if file.path.ends_with(".pi") {
-        return Ok(Kind::Subgraph(file));
+    let Some(header) = file(element) else { return Ok(Kind::Actor(None)) };
+    if header.path.ends_with(".pi") {
+        return Ok(Kind::Subgraph(header));
     }
-    let call = |name| {
-        let read = |call: Element| -> Result<Call> {
-            let arguments = call.children("param").map(|parameter| {
-                Ok((parameter.required("name")?.to_owned(), parameter.attribute("isConfig") == Some("true")))
-            });
-            let arguments = arguments.collect::<Result<_>>()?;
-            Ok(Call { function: call.required("name")?.to_owned(), arguments, location: call.location() })
-        };
-        element.children(name).next().map(read).transpose()
+    let memory_script =
+        data(element, "memoryScript").filter(|it| it.content().is_some()).map(Element::location);
+    let init = call(element, "init")?;
+    Ok(Kind::Actor(
+        call(element, "loop")?.map(|fire| Box::new(Refinement { header, fire, init, memory_script })),
+    ))
+}
+
+/// PREESM has stored it under both names.
+fn filler(element: Element, name: &str) -> Result<Option<Box<Refinement>>> {
+    let Some(fire) = call(element, "init")?.or(call(element, "loop")?) else { return Ok(None) };
+    let error = |fault| {
+        Diagnostic::error(format!("`{}`, the init function of `{name}`, {fault}", fire.function))
+            .at(fire.location.clone(), "")
     };
-    let init = call("init")?;
-    Ok(Kind::Actor(call("loop")?.map(|fire| Box::new(Refinement { header: file, fire, init }))))
+    let header = file(element).ok_or_else(|| error("has no header"))?;
+    if fire.arguments.iter().filter(|(_, is_parameter)| !is_parameter).count() != 1 {
+        return Err(error("must take one buffer, and else only parameters"));
+    }
+    Ok(Some(Box::new(Refinement { header, fire, init: None, memory_script: None })))
 }

@@ -6,6 +6,8 @@ use super::pi::Expression;
 use super::{Element, Reference};
 use crate::Result;
 
+const EXECUTION_TIME: &str = "EXECUTION_TIME";
+
 /// Actors go by their paths, `top/subgraph/actor`, of which `top/` may be left out.
 #[derive(Default)]
 pub(crate) struct Scenario {
@@ -52,7 +54,9 @@ impl Scenario {
             }
         }
         for timing in root.descendants("timing") {
-            if timing.attribute("timingtype").is_none_or(|kind| kind.eq_ignore_ascii_case("EXECUTION_TIME")) {
+            let kind = timing.attribute("timingtype").unwrap_or(EXECUTION_TIME).to_ascii_uppercase();
+            timing.check_word("kind of timing", &kind, &[EXECUTION_TIME])?;
+            if kind == EXECUTION_TIME {
                 scenario.timings.push(Timing {
                     actor: timing.required("vertexname")?.to_owned(),
                     core_kind: timing.attribute("opname").unwrap_or_default().to_owned(),

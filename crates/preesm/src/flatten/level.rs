@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use sigmac_graph::{Agent, Diagnostic, Direction, Limit, Name, Role, Scope, ScopeId};
 
 use super::balance::{MOST_IN_AN_ITERATION, balance, too_large};
+use super::fillers::Filler;
 use super::values::Values;
 use super::{Actor, Flattener};
 use crate::Result;
@@ -56,6 +57,10 @@ impl Instance<'_, '_> {
         }
     }
 
+    fn filler(&self, node: usize, site: &Site, tokens: u64) -> Option<Filler> {
+        Filler::of(&self.pi.nodes[node], &self.values, &self.parent.prefix, site, tokens)
+    }
+
     fn flow(&self, node: usize, port: usize) -> Option<Flow> {
         let own = &self.pi.nodes[node].ports[port];
         Some((
@@ -91,6 +96,7 @@ impl Instance<'_, '_> {
 
 impl<'a> Flattener<'a> {
     pub(super) fn add_level(&mut self, pi: &'a Pi, parent: &Parent) -> Result<()> {
+        check_arguments(pi, parent)?;
         let given = |name: &str| parent.actor.and_then(|(node, values)| values.lookup(node, name));
         let values =
             Values::of(pi, |name| self.settings.parameter(&parent.prefix, name), &given, &mut self.warnings)?;
@@ -112,6 +118,10 @@ impl<'a> Flattener<'a> {
         });
         let instance = Instance { pi, parent, pipes: pipes.collect(), values, firings: balance.firings };
         check_interfaces(&instance)?;
+        let idle = pi.nodes.iter().zip(&instance.firings).filter(|&(node, &firings)| {
+            firings == 0 && matches!(node.kind, Kind::Actor(_) | Kind::Subgraph(_))
+        });
+        self.flat.left_out.extend(idle.map(|(node, _)| format!("{}{}", parent.prefix, node.name)));
         let components = instance.components();
         for (index, fifo) in pi.fifos.iter().enumerate() {
             self.add_fifo(&instance, index, components[fifo.from.0] == components[fifo.to.0])?;
@@ -135,8 +145,8 @@ impl<'a> Flattener<'a> {
         };
         let size = delay.map_or(0, |delay| instance.values.delays[delay]);
         let Some(delay) = delay.filter(|_| firings > 0) else {
-            self.flat.network.pipes[consumed].initial_tokens += size;
-            self.splice(produced, consumed);
+            let filler = delay.and_then(|delay| instance.filler(delay, &instance.site(delay), size));
+            self.add_lasting_delay(filler, (produced, size), consumed);
             return Ok(());
         };
         let site = Site { cycles: parent.firings / firings, ..instance.site(delay) };
@@ -163,9 +173,9 @@ impl<'a> Flattener<'a> {
     }
 
     fn initial_tokens(&mut self, instance: &Instance, delay: usize, site: &Site, like: PipeId) -> Flow {
-        let (network, size) = (&mut self.flat.network, instance.values.delays[delay]);
+        let size = instance.values.delays[delay];
         let setter = instance.flows(delay, Direction::In).pop();
-        setter.unwrap_or_else(|| network.zeros(site, network.pipes[like].token_type, size))
+        setter.unwrap_or_else(|| self.fresh_tokens(instance.filler(delay, site, size), site, (like, size)))
     }
 
     fn final_tokens(&mut self, instance: &Instance, delay: usize, site: &Site, (pipe, size): Flow) {
@@ -210,6 +220,11 @@ impl<'a> Flattener<'a> {
             inputs.into_iter().for_each(|(pipe, rate)| self.flat.network.sink(&site, pipe, rate));
             return Ok(());
         }
+        if matches!(node.kind, Kind::Fork) && given < taken {
+            let message =
+                format!("`{}` takes {taken} tokens and gives {given}, so it drops the rest", node.name);
+            self.warnings.push(Diagnostic::warning(message).at(site.location.clone(), ""));
+        }
         self.afford(given / taken, &site.location)?;
         inputs[1..].iter().for_each(|input| self.note_alike(inputs[0].0, input.0));
         let network = &mut self.flat.network;
@@ -234,13 +249,16 @@ impl<'a> Flattener<'a> {
         match (&nodes[index].kind, &others[..]) {
             (Kind::End, []) => self.flat.network.sink(&site, pipe, rate),
             (_, []) => {
-                let (zeros, _) =
-                    self.flat.network.zeros(&site, self.flat.network.pipes[pipe].token_type, rate);
-                self.splice(zeros, pipe);
+                let (fresh, _) = self.fresh_tokens(instance.filler(index, &site, rate), &site, (pipe, rate));
+                self.splice(fresh, pipe);
             }
             (Kind::End, &[init]) if tokens(init) == tokens(index) => {
-                self.flat.network.pipes[pipe].initial_tokens += tokens(index);
-                self.splice(pipe, instance.flows(init, Direction::Out)[0].0);
+                let filler = instance.filler(init, &instance.site(init), tokens(index));
+                self.add_lasting_delay(
+                    filler,
+                    (pipe, tokens(index)),
+                    instance.flows(init, Direction::Out)[0].0,
+                );
             }
             (Kind::Init(_), &[end]) if tokens(end) == tokens(index) => {}
             _ => {
@@ -280,14 +298,13 @@ impl<'a> Flattener<'a> {
         let (network, location) = (&mut self.flat.network, Some(node.location.clone()));
         let agent = Agent { name: node.name.clone(), role: Role::User, port_names, state: None, location };
         let agent = network.graph.agents.push(agent);
-        let parameters =
-            node.names.iter().filter_map(|(name, _)| Some((name.clone(), values.lookup(node, name)?)));
         self.flat.actors.push(Actor {
             instance: network.add(&instance.site(index), agent, time, plugs),
             is_tied_to_main_core: self.settings.is_tied_to_main_core(&path),
             path,
             refinement: refinement.clone(),
-            parameters: parameters.collect(),
+            parameters: values.named_by(node),
+            replaced_tokens: None,
             read_only,
             disabled_ports,
         });
@@ -319,6 +336,27 @@ impl<'a> Flattener<'a> {
         };
         self.add_level(pi, &parent)
     }
+}
+
+/// Alone, a value that the subgraph doesn't take is harmless, and so is a default. Together they show a renamed port.
+fn check_arguments(pi: &Pi, parent: &Parent) -> Result<()> {
+    let Some((actor, _)) = parent.actor else { return Ok(()) };
+    let arguments = || pi.nodes.iter().filter(|node| matches!(node.kind, Kind::Argument(_)));
+    let unset = arguments().find(|node| actor.names.iter().all(|(name, _)| *name != node.name));
+    let is_in_rates = |name: &str| {
+        let mut words = actor
+            .ports
+            .iter()
+            .flat_map(|port| port.rate.text.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        words.any(|word| word == name)
+    };
+    let stray =
+        actor.names.iter().find(|(name, _)| arguments().all(|node| node.name != *name) && !is_in_rates(name));
+    let Some((unset, (stray, _))) = unset.zip(stray) else { return Ok(()) };
+    let path = parent.prefix.trim_end_matches('/');
+    Err(Diagnostic::error(format!("`{path}` is given `{stray}`, which is no parameter of its subgraph"))
+        .at(actor.location.clone(), "")
+        .at(unset.location.clone(), format!("and nothing gives `{}`", unset.name)))
 }
 
 fn check_interfaces(instance: &Instance) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Flattens a hierarchy into one graph. Each subgraph's instance is evaluated and balanced alone, and leaves a scope.
 
 mod balance;
+mod fillers;
 mod level;
 mod settings;
 mod values;
@@ -9,9 +10,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use sigmac_graph::{Diagnostic, Graph, InstanceId, Limit, Limits, Location, TokenType, TokenTypeId};
 
+use self::fillers::Lasting;
 use self::level::Parent;
 use self::settings::Settings;
-pub(crate) use self::values::is_whole;
 use crate::Result;
 use crate::files::Project;
 use crate::files::pi::{Kind, Refinement};
@@ -22,6 +23,8 @@ pub struct Flat {
     pub(crate) actors: Vec<Actor>,
     /// Types that meet at an interface or a built-in actor, and so must have one size.
     pub(crate) alike: Vec<(TokenTypeId, TokenTypeId, Location)>,
+    /// The paths of the actors and subgraphs that never fire.
+    left_out: Vec<String>,
 }
 
 /// A leaf actor that fires.
@@ -34,12 +37,24 @@ pub(crate) struct Actor {
     pub read_only: Vec<bool>,
     pub disabled_ports: Vec<String>,
     pub is_tied_to_main_core: bool,
+    /// For the filler of a lasting delay: how many of the tokens that it passes on are its function's instead.
+    pub replaced_tokens: Option<u64>,
 }
 
 impl Flat {
     /// The graph as the files describe it, in which no actor has state.
     pub fn graph(&self) -> Graph {
         self.network.finish()
+    }
+
+    /// What is missing from the graph, and why.
+    pub fn explanations(&self) -> Vec<String> {
+        let why = match self.left_out.len() {
+            0 => return Vec::new(),
+            1 => "is left out, as its FIFOs have the rate 0",
+            _ => "are left out, as their FIFOs have the rate 0",
+        };
+        vec![format!("`{}` {why}", self.left_out.join("`, `"))]
     }
 }
 
@@ -63,14 +78,21 @@ impl Project {
         let mut flattener = Flattener {
             project: self,
             settings: Settings::new(self, parameters),
-            flat: Flat { network: Network::new(&top.name), actors: Vec::new(), alike: Vec::new() },
+            flat: Flat {
+                network: Network::new(&top.name),
+                actors: Vec::new(),
+                alike: Vec::new(),
+                left_out: Vec::new(),
+            },
             token_types: FxHashMap::default(),
             limits,
             parts: 0,
+            lasting: Vec::new(),
             conflict: None,
             warnings: self.warnings.clone(),
         };
         flattener.add_level(top, &Parent::of_top())?;
+        flattener.add_lasting_fillers();
         let Flattener { mut flat, settings, conflict, warnings: own, .. } = flattener;
         warnings.extend(
             own.into_iter().unique_by(|warning| warning.labels.first().map(|label| label.location.clone())),
@@ -94,6 +116,8 @@ struct Flattener<'a> {
     limits: &'a Limits,
     /// The pipes and instances so far.
     parts: u64,
+    /// The fillers that are still to be added.
+    lasting: Vec<Lasting>,
     conflict: Option<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }

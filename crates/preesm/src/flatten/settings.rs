@@ -3,10 +3,11 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use sigmac_graph::Diagnostic;
+use sigmac_graph::spelling::suggest;
 
 use crate::Result;
-use crate::files::Project;
 use crate::files::pi::{Expression, Kind};
+use crate::files::{Project, Setting};
 
 /// Paths here are without the top graph's name.
 pub(super) struct Settings<'a> {
@@ -76,13 +77,7 @@ impl<'a> Settings<'a> {
             .note(if names.is_empty() { "it has none".to_owned() } else { format!("it has {names}") })
             .help("a subgraph's parameter goes by its path, as in `-p filter/taps=3`"));
         }
-        for (setting, _) in scenario.parameters.iter().zip(&self.used).filter(|(_, used)| !**used) {
-            let message = format!(
-                "the scenario sets `{}` of `{}`, which matches no parameter",
-                setting.name, setting.parent
-            );
-            warnings.push(Diagnostic::warning(message).at(setting.value.location.clone(), ""));
-        }
+        scenario.parameters.iter().try_for_each(|setting| check_setting(project, setting))?;
         let stale = scenario.timings.iter().filter(|timing| !names_a_node(project, &timing.actor));
         let stale: Vec<_> = stale.unique_by(|timing| &timing.actor).collect();
         if let Some((first, others)) = stale.split_first() {
@@ -90,6 +85,29 @@ impl<'a> Settings<'a> {
             let others = others.iter().map(|timing| format!("nor does that of `{}`", timing.actor));
             warnings.push(others.fold(warning.at(first.time.location.clone(), ""), Diagnostic::note));
         }
+        Ok(())
+    }
+}
+
+/// It may be for a subgraph that is left out, so this goes by the files.
+fn check_setting(project: &Project, Setting { parent, name, value }: &Setting) -> Result<()> {
+    let subgraphs = project.graphs.values().flat_map(|graph| {
+        graph.subgraphs.iter().sorted().map(|(&node, &child)| (graph.nodes[node].name.as_str(), child))
+    });
+    let graphs = [(project.graphs[0].name.as_str(), 0)].into_iter().chain(subgraphs).collect_vec();
+    let named = graphs.iter().filter(|(own, _)| own == parent).collect_vec();
+    let nodes = named.iter().flat_map(|(_, graph)| &project.graphs[*graph].nodes);
+    let parameters = nodes.filter(|node| matches!(node.kind, Kind::Parameter(_) | Kind::Argument(_)));
+    let parameters = parameters.map(|node| node.name.as_str()).collect_vec();
+    let error = |missing: &str| {
+        Diagnostic::error(format!("the scenario sets `{name}` of `{parent}`, but there is no such {missing}"))
+            .at(value.location.clone(), "")
+    };
+    if named.is_empty() {
+        Err(suggest(error("graph"), parent, "graphs", graphs.iter().map(|graph| graph.0)))
+    } else if !parameters.contains(&name.as_str()) {
+        Err(suggest(error("parameter"), name, "parameters", parameters))
+    } else {
         Ok(())
     }
 }

@@ -70,6 +70,11 @@ impl Values {
         node.names.iter().find(|(own, _)| own == name).map(|&(_, parameter)| self.parameters[parameter])
     }
 
+    /// The names that the node may use, with their values.
+    pub fn named_by(&self, node: &Node) -> Vec<(String, f64)> {
+        node.names.iter().map(|(name, parameter)| (name.clone(), self.parameters[*parameter])).collect()
+    }
+
     fn evaluate(&self, node: &Node, expression: &Expression, what: &dyn Fn() -> String) -> Result<f64> {
         let error = |why: String| {
             Diagnostic::error(format!("cannot evaluate {}, `{}`: {why}", what(), expression.text))
@@ -104,7 +109,7 @@ impl Values {
 }
 
 /// But for the error of floating point, as in `ln(8) / ln(2)`.
-pub(crate) fn is_whole(value: f64) -> bool {
+fn is_whole(value: f64) -> bool {
     (value - value.round()).abs() < 1e-6
 }
 

@@ -28,7 +28,7 @@ pub struct Loaded {
     /// The user instances whose times are estimates from their code.
     pub estimated: usize,
     pub rates: Rates,
-    /// What was split, and why.
+    /// What was split or left out, and why.
     pub explanations: Vec<String>,
     /// Of a dynamic graph.
     static_parts: Option<Graph>,
@@ -84,10 +84,7 @@ impl Driver {
 
     fn read(&self, needs_code: bool) -> Result<Loaded> {
         let (mut program, remarks) = match &self.project {
-            Some(project) => {
-                let (program, warnings) = self.read_preesm(project, needs_code)?;
-                (program, Remarks { warnings, ..Remarks::default() })
-            }
+            Some(project) => self.read_preesm(project, needs_code)?,
             None if self.job.is_sdf3() => self.read_sdf3()?,
             None => self.read_sigma_c()?,
         };

@@ -1,5 +1,6 @@
 //! PREESM projects, whose graphs can be analysed even where their code is absent or doesn't compile.
 
+use sigmac_front::Remarks;
 use sigmac_graph::Diagnostic;
 use sigmac_kernel::Program;
 use sigmac_preesm::Project;
@@ -8,16 +9,14 @@ use super::Driver;
 use crate::Result;
 
 impl Driver {
-    pub(super) fn read_preesm(
-        &self,
-        project: &Project,
-        needs_code: bool,
-    ) -> Result<(Program, Vec<Diagnostic>)> {
+    pub(super) fn read_preesm(&self, project: &Project, needs_code: bool) -> Result<(Program, Remarks)> {
         let (mut warnings, more_sources) = (Vec::new(), &self.job.inputs[1..]);
         let flat = project.flatten(&self.job.parameters, &self.job.limits(), &mut warnings)?;
+        let remarks =
+            |warnings| Remarks { warnings, explanations: flat.explanations(), ..Remarks::default() };
         if needs_code || project.has_code() || !more_sources.is_empty() {
-            match flat.bind(project, more_sources, self.toolchain()?, &mut warnings) {
-                Ok(program) => return Ok((program, warnings)),
+            match flat.read_code(project, more_sources, self.toolchain()?, &mut warnings) {
+                Ok(code) => return Ok((code.bind(self.job.product.library.as_deref())?, remarks(warnings))),
                 Err(error) if needs_code => return Err(error.into()),
                 Err(error) => warnings.push(
                     Diagnostic { severity: sigmac_graph::Severity::Warning, ..error }
@@ -25,6 +24,6 @@ impl Driver {
                 ),
             }
         }
-        Ok((Program::without_code(flat.graph()), warnings))
+        Ok((Program::without_code(flat.graph()), remarks(warnings)))
     }
 }

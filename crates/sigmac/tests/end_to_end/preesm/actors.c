@@ -1,4 +1,5 @@
 // Each function gets its ports in order, each followed by its rate.
+#include <stdint.h>
 #include <stdio.h>
 
 extern int preesmStopThreads;
@@ -47,14 +48,31 @@ void relay(const unsigned *in, int k, unsigned *out, int l, unsigned *next, int 
 
 void peek(unsigned *out, int k) { *out = tickets; }
 
-static _Thread_local unsigned is_main;
+// Threads' stacks are far apart. A thread-local variable would itself tie the actor to the main thread.
+static uintptr_t main_stack;
 
-void mark_thread(void) { is_main = 1; }
+void mark_thread(void) {
+  char here;
+  main_stack = (uintptr_t)&here;
+}
 
 void where(const unsigned *in, int k, unsigned *out, int l) {
   for (volatile int i = 0; i < 20000; i++) continue;
-  *out = is_main;
+  char here;
+  *out = (uintptr_t)&here - main_stack + 100000 < 200000;
 }
+
+void own_count(const unsigned *in, int k, unsigned *out, int l) {
+  static _Thread_local unsigned calls;
+  *out = ++calls;
+}
+
+void evens(const unsigned *in, int n, unsigned *out, int m) {
+  for (int i = 0; i < n; i++)
+    if (in[i] % 2 == 0) out[i] = in[i];
+}
+
+void forget(const unsigned *in, int n, unsigned *out, int m) {}
 
 static unsigned counter;
 

@@ -64,6 +64,12 @@ fn scenarios_load_or_are_refused_for_a_true_reason() {
         if let Some((_, rest)) = finished.stderr.split_once("cannot find the algorithm, `") {
             let name = Path::new(rest.split('`').next().unwrap()).file_name();
             assert!(own.all(|file| file.file_name() != name), "{}", finished.stderr);
+        } else if let Some((_, rest)) = finished.stderr.split_once("the scenario sets `") {
+            let node = format!("id=\"{}\"", rest.split('`').next().unwrap());
+            let text = std::fs::read_to_string(scenario).unwrap();
+            let algorithm = text.split("<algorithm url=\"").nth(1).unwrap().split('"').next().unwrap();
+            let top = own.find(|file| file.file_name() == Path::new(algorithm).file_name()).unwrap();
+            assert!(!std::fs::read_to_string(top).unwrap().contains(&node), "{}", finished.stderr);
         } else if finished.status != Some(0) {
             finished.fails(1, "sets a parameter at run time");
             assert!(

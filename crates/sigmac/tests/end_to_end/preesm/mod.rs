@@ -1,13 +1,14 @@
 //! PREESM projects.
 
 mod corpus;
+mod library;
 mod notation;
 mod random;
 mod refusals;
 
 use serde_json::Value;
 
-use self::notation::{pi, project};
+use self::notation::{edit, pi, project};
 use crate::common::{Sandbox, finish, sigmac_in};
 use crate::repository;
 
@@ -62,7 +63,9 @@ fn a_broadcast_output_of_rate_zero_disables_its_consumer() {
          a.out -> b.in; b.off -> never.in 5; b.on -> s.in",
     );
     assert_eq!(output(&sandbox, 2), "1 2 1 2 3 4 3 4");
-    assert_eq!(analysis(&sandbox, "Algo/top.pi")["source"]["agents"], 2);
+    let found = analysis(&sandbox, "Algo/top.pi");
+    assert_eq!(found["source"]["agents"], 2);
+    assert_eq!(found["reduced"]["explanations"][0], "`never` is left out, as its FIFOs have the rate 0");
 }
 
 #[test]
@@ -70,6 +73,72 @@ fn a_setter_needs_no_getter() {
     let sandbox =
         project("count a out>3; hundreds h out>2; show s in<3; a.out -> s.in d 2 none; h.out -> d.set");
     assert_eq!(output(&sandbox, 2), "100 200 1 100 200 4");
+}
+
+#[test]
+fn a_delay_starts_with_what_its_init_function_gives() {
+    // The first delay lasts longer than an iteration, and the second is on a cycle.
+    let sandbox = project(
+        "count a out>2; add p in<1 before<1 out>1 after>1; hundreds h out>2; join j x<2 y<2 out>4; show s in<4
+         a.out -> p.in d 3 permanent hundreds; p.after -> p.before e 1 permanent hundreds
+         h.out -> j.y f 1 none count; p.out -> j.x; j.out -> s.in",
+    );
+    // `f` shares its counter with `a`, and fires first.
+    assert_eq!(output(&sandbox, 3), "200 400 1 100 700 702 4 100 705 710 7 100");
+}
+
+#[test]
+fn an_output_starts_as_zeros() {
+    let sandbox = project(
+        "count a out>3; mix m in<3 out>3; evens e in<3 out>3; show s in<3; a.out -> m.in; m.out -> e.in; e.out -> s.in",
+    );
+    assert_eq!(output(&sandbox, 2), "1026 0 1028 0 4006 0");
+}
+
+#[test]
+fn a_wrong_annotation_spoils_no_other_copy() {
+    let sandbox = project(
+        "count a out>3; broadcast b in<3 out>9; spoil m in<3 out>1; show s in<3; a.out -> b.in; b.out -> m.in; m.out -> s.in",
+    );
+    edit(&sandbox, "Algo/top.pi", r#"kind="input""#, r#"kind="input" annotation="READ_ONLY""#);
+    assert_eq!(output(&sandbox, 1), "7 7 7");
+}
+
+#[test]
+fn a_value_reaches_its_function_unchanged_or_is_refused() {
+    let sandbox = project("half = 1/2; small = ln(8)/ln(2); count a out>1; show s in<1; a.out -> s.in");
+    let arguments = r#"<param name="half" isConfig="true"/><param name="small" isConfig="true"/>"#;
+    edit(&sandbox, "Algo/top.pi", r#"<loop name="count">"#, &format!(r#"<loop name="scale">{arguments}"#));
+    let head = "void scale(float half, uchar small, unsigned *out, int n)";
+    edit(&sandbox, "Code/include/actors.h", "void greet", &format!("{head};\nvoid greet"));
+    // That header brings the project's own `preesm.h`, and the actors' headers.
+    sandbox.write("Code/include/preesm.h", "#pragma once\ntypedef unsigned char uchar;\n#define TEN 10\n");
+    let body = "{ greet(); *out = half * TEN + small; }";
+    sandbox.write("Code/src/scale.c", format!("#include \"preesm_gen.h\"\n{head} {body}\n"));
+    assert_eq!(sandbox.sigmac("run Algo/top.pi -- --iterations 1").text(), "hello 8 ");
+    for (setting, cause) in [
+        ("small=256", "`small` of `a` is 256, which does not fit the `unsigned char`"),
+        ("small=-1", "is -1, which does not fit"),
+        ("small=2.5", "is 2.5, which does not fit"),
+        ("half=10^39", "does not fit the `float`"),
+    ] {
+        sandbox.sigmac(&format!("check Algo/top.pi -p '{setting}'")).fails(1, cause);
+    }
+}
+
+#[test]
+fn a_scenario_s_value_must_fit_a_parameter() {
+    let sandbox = project("size = 1; count a out>size; show s in<size; a.out -> s.in");
+    for (setting, cause) in [
+        (r#"parent="old" name="size" value="2""#, "there is no such graph"),
+        (r#"parent="top" name="sise" value="2""#, "did you mean `size`?"),
+        (r#"parent="top" name="size" Value="2""#, "`parameter` has no attribute `Value`"),
+    ] {
+        scenario(&sandbox, &format!("<parameterValues><parameter {setting}/></parameterValues>"));
+        let finished = sandbox.sigmac("check Scenarios/a.scenario");
+        finished.fails(1, cause);
+        finished.fails(1, "a.scenario:1");
+    }
 }
 
 #[test]

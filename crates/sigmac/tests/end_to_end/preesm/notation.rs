@@ -4,7 +4,7 @@
 //! n = 4                                    a parameter
 //! count+greet a out>n                      an actor: its loop and init functions, its name, its ports and their rates
 //! fork f in<4 x>1 y>3                      any other kind of node, or a subgraph's file
-//! a.out -> f.in [DELAY SIZE LEVEL]         a FIFO
+//! a.out -> f.in [DELAY SIZE LEVEL [INIT]]  a FIFO
 //! ```
 
 use std::fmt::Write;
@@ -23,6 +23,13 @@ pub fn project(top: &str) -> Sandbox {
     sandbox.write("Code/src/actors.c", ACTORS);
     sandbox.write("Algo/top.pi", pi(top));
     sandbox
+}
+
+/// Replaces text in a file of the project.
+pub fn edit(sandbox: &Sandbox, file: &str, from: &str, to: &str) {
+    let text = std::fs::read_to_string(sandbox.path(file)).unwrap();
+    assert!(text.contains(from), "{from}");
+    sandbox.write(file, text.replace(from, to));
 }
 
 pub fn pi(notation: &str) -> String {
@@ -51,9 +58,15 @@ fn fifo(from: &str, to: &str, delay: &[&str]) -> String {
     match delay {
         [] => format!("{edge}/>"),
         [size] => format!(r#"{edge} expr="{size}"><data key="delay"/></edge>"#),
-        [name, size, level] => format!(
-            r#"{edge}><data key="delay">{name}</data></edge><node id="{name}" kind="delay" expr="{size}" level="{level}"/>"#
-        ),
+        [name, size, level, init @ ..] => {
+            let arguments = r#"<param name="fifo" isConfig="false"/><param name="size" isConfig="true"/>"#;
+            let init = String::from_iter(init.iter().map(|init| {
+                format!(r#"<data key="graph_desc">Code/include/actors.h</data><init name="{init}">{arguments}</init>"#)
+            }));
+            format!(
+                r#"{edge}><data key="delay">{name}</data></edge><node id="{name}" kind="delay" expr="{size}" level="{level}">{init}</node>"#
+            )
+        }
         _ => panic!("{delay:?}"),
     }
 }

@@ -1,6 +1,6 @@
 //! Projects at fault get a message that names the cause and the place.
 
-use super::notation::{pi, project};
+use super::notation::{edit, pi, project};
 
 #[test]
 fn faulty_graphs_are_refused() {
@@ -34,6 +34,34 @@ fn faulty_graphs_are_refused() {
         let finished = sandbox.sigmac("check Algo/top.pi");
         finished.fails(1, cause);
         finished.fails(1, ".pi:");
+    }
+}
+
+#[test]
+fn what_would_be_dropped_in_silence_is_refused() {
+    for (from, to, cause) in [
+        (r#"key="delay""#, r#"key="dealy""#, "unknown key `dealy`"),
+        (r#"<data key="delay">d</data>"#, "", "the delay `d` is on no FIFO"),
+        ("level=", "Level=", "`node` has no attribute `Level`"),
+        (r#"<init name="greet""#, r#"<innit name="greet""#, "`node` has no element `innit`"),
+        (r#"name="size" isConfig="true""#, r#"name="size""#, "must take one buffer"),
+        (r#"target="x" targetport="n""#, r#"target="x" targetport="old""#, "`x` is given `old`"),
+        (
+            r#"<loop name="forget">"#,
+            r#"<data key="memoryScript">a.bsh</data><loop name="forget">"#,
+            "never writes",
+        ),
+    ] {
+        let sandbox = project(
+            "n = 1; count+greet a out>2; forget f in<2 out>2; leaf.pi x in<2; a.out -> f.in d 1 none hundreds; f.out -> x.in",
+        );
+        let leaf = pi("src in in>2; show s in<1; in.in -> s.in");
+        sandbox
+            .write("Algo/leaf.pi", leaf.replace("<graph>", r#"<graph><node id="n" kind="cfg_in_iface"/>"#));
+        edit(&sandbox, "Algo/top.pi", from, to);
+        let finished = sandbox.sigmac("build Algo/top.pi -o program");
+        finished.fails(1, cause);
+        finished.fails(1, "top.pi:");
     }
 }
 
