@@ -18,6 +18,7 @@ mod names;
 mod paths;
 mod placing;
 mod preesm;
+mod random_bodies;
 mod random_programs;
 mod report;
 mod splitting;

@@ -67,7 +67,7 @@ fn small_tuning(random: &mut Rng) -> String {
     choices.map(|(key, values)| format!("{key} = {}\n", values[random.usize(..values.len())])).concat()
 }
 
-fn chosen(seeds: Range<u64>) -> Vec<u64> {
+pub fn chosen(seeds: Range<u64>) -> Vec<u64> {
     let seeds = std::env::var("SIGMAC_SEEDS").map_or(seeds, |range| match range.split_once("..") {
         Some((first, end)) => first.parse().unwrap()..end.parse().unwrap(),
         None => range.parse().map(|seed| seed..seed + 1).unwrap(),
