@@ -31,6 +31,10 @@ static inline unsigned bits(double v) {
   return halves(all);
 }
 
+#define LOADER(bits) \
+  static inline uint##bits##_t load##bits(const uint8_t *bytes) { uint##bits##_t v; memcpy(&v, bytes, sizeof v); return v; }
+LOADER(16) LOADER(32) LOADER(64)
+
 static inline void scramble(void *object, size_t size, int id) {
   for (size_t i = 0; i < size; i++) ((uint8_t *)object)[i] = folded(id * 1000 + i + 1);
 }

@@ -71,10 +71,10 @@ impl Writer {
         let x = Place { is_input: true, ..self.object("x".into(), input.ty(), is_writable) };
         let y = self.object("y".into(), output.ty(), true);
         self.enter(x);
-        let covers_output = self.random.bool();
+        let covers_output = self.one_in(if output.is_single() { 2 } else { 3 });
         if covers_output {
             body += &self.cover(&y);
-        } else if !output.is_single() && self.random.bool() {
+        } else if !output.is_single() && !self.one_in(4) {
             body += &self.counted(output.rate, |it| {
                 let element = y.element(&it.index(output.rate).text);
                 it.assign(&element)

@@ -3,7 +3,7 @@
 use super::Writer;
 use super::places::Place;
 use super::value::Value;
-use crate::random_bodies::types::{Class, Type, U8};
+use crate::random_bodies::types::{Class, Type, U8, U16, U32, U64};
 
 impl Writer {
     /// The address of `count` bytes somewhere in the place.
@@ -22,6 +22,13 @@ impl Writer {
         let under = self.plain(ty.size(), is_written)?;
         let text = format!("(*({}{} *)({}))", under.qualifier(), ty.name(), self.bytes_in(&under, ty.size()));
         Some(Place { text, ty: ty.clone(), is_addressable: false, range: None, ..under })
+    }
+
+    /// A number that is read at any offset.
+    pub(super) fn unaligned(&mut self) -> Option<Value> {
+        let scalar = self.pick(&[U16, U16, U32, U32, U64]);
+        let from = self.plain(scalar.bytes + 1, false)?;
+        Some(Value::any(format!("load{}({})", 8 * scalar.bytes, self.bytes_in(&from, scalar.bytes)), scalar))
     }
 
     pub(super) fn byte_statement(&mut self) -> Option<String> {

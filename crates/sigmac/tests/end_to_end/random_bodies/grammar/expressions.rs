@@ -25,7 +25,7 @@ impl Writer {
 
     /// A limit of this type, or of a narrower one.
     pub(super) fn landmark(&mut self, scalar: Scalar) -> i128 {
-        let limits = [I8, U8, I16, U16, INT, INT, INT, U32, U32, scalar, scalar].map(Scalar::limits);
+        let limits = [I8, U8, I16, U16, INT, INT, INT, INT, U32, U32, scalar, scalar].map(Scalar::limits);
         let (low, high) = self.pick(&Vec::from_iter(limits.into_iter().filter(|&it| scalar.holds(it))));
         if self.one_in(3) { low } else { high }
     }
@@ -76,6 +76,7 @@ impl Writer {
                 let scalar = it.scalar_type();
                 Some(Value::any(it.call(Some(&Type::Scalar(scalar)))?, scalar))
             }),
+            (2 * self.taste.bytes, &|it| it.unaligned()),
             (self.taste.pointers.min(2), &|it| it.pointer_relation()),
             (self.taste.records.min(1), &|it| it.layout_query()),
         ])
@@ -155,7 +156,10 @@ impl Writer {
             let suffix = if scalar == FLOAT { "f" } else { "" };
             let call = match self.random.u8(..8) {
                 0 => {
-                    return Value::truth(format!("(!{}({text}))", self.pick(&["isnan", "isinf", "isfinite"])));
+                    return Value::truth(format!(
+                        "(!{}({text}))",
+                        self.pick(&["isnan", "isinf", "isfinite"])
+                    ));
                 }
                 1 => format!("copysign{suffix}({}, ordered{suffix}({text}))", self.variable().text),
                 // C leaves open which of two zeros is the lesser.
@@ -211,7 +215,7 @@ impl Writer {
         match self.random.u8(..5) {
             _ if value.range.0 >= 0 && value.range.1 <= last => value,
             _ if end == 1 => Value::int(0),
-            0 if value.text.len() < 16 => {
+            0 if value.text.len() < 16 && value.range.0 < value.range.1 => {
                 let text = format!("({0} < 0 ? 0 : {0} > {last} ? {last} : {0})", value.text);
                 Value { text, scalar: value.scalar.promoted(), range: (0, last) }
             }

@@ -74,7 +74,7 @@ impl Writer {
                 (1, &|it| Some(it.countdown(span))),
                 (it.taste.pointers, &|it| it.walk(span)),
             ]);
-            for _ in 0..it.pick(&[0, 0, 1, 1, 2]) {
+            for _ in 0..it.pick(&[0, 1, 1, 1, 2]) {
                 let follower = it.follower(&mut header);
                 survivors.extend(follower.filter(|_| it.one_in(3)));
             }
@@ -98,11 +98,17 @@ impl Writer {
     }
 
     fn counter_type(&mut self) -> Scalar {
-        if self.one_in(3) { self.pick(&INTEGERS) } else { self.pick(&[INT, INT, U32, I64, I64, U64]) }
+        if self.one_in(3) { self.pick(&INTEGERS) } else { self.pick(&[INT, INT, U32, I64, I64, I64, U64]) }
     }
 
     /// A value from `low` to `high`, from which `span` more may pass a limit of some type.
     fn origin(&mut self, scalar: Scalar, span: usize, (low, high): (i128, i128)) -> Value {
+        if self.one_in(4)
+            && let Some(input) =
+                self.input().filter(|it| !it.scalar.is_float() && low <= it.range.0 && it.range.1 <= high)
+        {
+            return input.cast(scalar);
+        }
         let spread = if self.one_in(3) { 0 } else { (high - low).min(7) };
         let least = (self.landmark(scalar) - self.random.i128(0..=span as i128)).clamp(low, high - spread);
         let origin = Value::literal(scalar, least);
@@ -234,7 +240,8 @@ impl Writer {
             self.cursor(header);
             return None;
         }
-        let (scalar, is_index) = (self.counter_type(), self.random.bool());
+        let is_index = !self.one_in(3);
+        let scalar = if is_index && self.random.bool() { INT } else { self.counter_type() };
         let stride = if is_index { 1 } else { self.pick(&[1, 1, 2, 3, 12, -1, -4]) };
         let (moved, (least, most)) = (stride * passes as i128, scalar.limits());
         let start = match is_index {

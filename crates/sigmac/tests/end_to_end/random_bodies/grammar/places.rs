@@ -205,10 +205,11 @@ impl Writer {
     pub(super) fn layout_query(&mut self) -> Option<Value> {
         let record = self.readable(&|ty| matches!(ty, Type::Record(_)))?;
         let member = self.pick(&record.members());
-        let text = match self.random.u8(..3) {
+        let text = match self.random.u8(..4) {
             _ if matches!(member.ty, Type::Bits(..)) => return None,
             0 => format!("sizeof({})", member.text),
             1 => format!("_Alignof({})", record.ty.name()),
+            2 => format!("__alignof__({})", member.text),
             _ => format!("offsetof({}, {})", record.ty.name(), member.text.rsplit('.').next()?),
         };
         Some(Value { text: format!("((uint64_t){text})"), scalar: U64, range: (0, 1 << 16) })

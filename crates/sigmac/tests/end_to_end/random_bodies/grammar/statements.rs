@@ -132,9 +132,14 @@ impl Writer {
         format!("{} = {};\n", target.text, self.value_of(&target.ty, Some(target)))
     }
 
-    /// A compound assignment, or an increment.
+    /// A compound assignment, an increment, or a step towards a minimum or maximum.
     pub(super) fn update(&mut self, target: &Place) -> String {
         let old = target.value();
+        if self.one_in(8) {
+            let (new, comparison) = (self.expression(1), self.pick(&["<", ">", ">="]));
+            let new = self.convertible(new, old.scalar).cast(old.scalar).text;
+            return format!("if ({new} {comparison} {0}) {0} = {new};\n", old.text);
+        }
         let (operator, depth) =
             (if self.one_in(3) { "+" } else { self.operator(old.scalar) }, self.random.u32(..3));
         let operand = if old.scalar.is_float() { self.expression(depth) } else { self.integer(depth) };
