@@ -112,7 +112,8 @@ void sc_streams_stop_reading(const sc_program *program) {
     if (program->supervisor && !atomic_load(&stream->ended)) continue;
     long long left = program->supervisor ? atomic_load(&stream->bytes) % stream->step_bytes
                                          : bytes + unread - program->iterations * stream->step_bytes;
-    if (left <= 0 || atomic_load(&program->stop_requested)) continue;
+    bool ran_as_asked = !program->supervisor && program->iterations == program->options.iterations;
+    if (left <= 0 || ran_as_asked || atomic_load(&program->stop_requested)) continue;
     sc_begin_warning();
     sc_report("stream \"%s\": %s%lld byte%s left over; %s takes %lld\n", stream->file->name, exact ? "" : "at least ",
               left, left == 1 ? "" : "s", program->supervisor ? "a read" : "an iteration",

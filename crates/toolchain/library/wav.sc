@@ -80,7 +80,7 @@ agent WavWriter<T>(const char *path, int channels, int rate, int bits = 8 * (int
   long long samples = (long long)sc_positive(channels, "channels") * sc_positive(frames, "frames");
   sc_wav_header header = {SC_IS_REAL(T) && bits >= 32 ? SC_WAV_FLOAT : SC_WAV_PCM, channels, rate, bits / 8, 0, SC_WAV_UNKNOWN};
   sc_media file;
-  long header_offset;
+  int64_t header_offset;
   map {
     sc_positive(rate, "rate");
     if (bits != 8 && bits != 16 && bits != 24 && bits != 32 && !(bits == 64 && SC_IS_REAL(T)))
@@ -97,7 +97,7 @@ agent WavWriter<T>(const char *path, int channels, int rate, int bits = 8 * (int
   // Not in `init`, so that a bad input leaves the file as it was.
   void begin() {
     file = sc_open_output(path);
-    header_offset = ftell(file.stream);
+    header_offset = ftello(file.stream);
     sc_wav_write_header(file, &header);
     header.data_bytes = 0;
   }

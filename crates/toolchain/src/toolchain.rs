@@ -110,7 +110,9 @@ impl Options {
         let ours = ["-std=gnu11", "-ffp-contract=off", "-fno-math-errno"];
         let system: &[&str] = match self.target {
             Target::Bare => &["-ffunction-sections", "-fdata-sections"],
-            _ => &["-pthread"],
+            Target::ThisMachine if cfg!(target_pointer_width = "64") => &["-pthread"],
+            // Else a 32-bit C library cannot open a file of 2 GiB.
+            _ => &["-pthread", "-D_FILE_OFFSET_BITS=64"],
         };
         let calls = sigmac_kernel::library_functions().map(|name| format!("-fno-builtin-{name}"));
         ours.into_iter()

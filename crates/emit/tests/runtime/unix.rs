@@ -28,7 +28,9 @@ fn left_over_input_is_reported_or_padded() {
 #[test]
 fn input_beyond_the_iterations_asked_for_is_not_read() {
     let outcome = run_on_file(plain("sums").arg("--iterations=1"), &bytes(1..10));
-    let warning = "warning: stream \"-\": 24 bytes left over; an iteration takes 12\nfini\n";
+    outcome.expect(&bytes([101, 103, 106]), "fini\n");
+    let outcome = run_on_file(plain("sums").arg("--iterations=2"), &bytes(1..5));
+    let warning = "warning: stream \"-\": 4 bytes left over; an iteration takes 12\nfini\n";
     outcome.expect(&bytes([101, 103, 106]), warning);
 
     let mut running = Running::start(plain("sums").arg("--iterations=1"));

@@ -149,10 +149,10 @@ static inline void sc_wav_write_header(sc_media file, const sc_wav_header *heade
 }
 
 // Puts the true sizes into the header at `start`, if the file lets us and they fit.
-static inline void sc_wav_complete(sc_media file, const sc_wav_header *header, long start) {
+static inline void sc_wav_complete(sc_media file, const sc_wav_header *header, int64_t start) {
   if (start < 0 || fcntl(fileno(file.stream), F_GETFL) & O_APPEND || header->data_bytes > UINT32_MAX - 80) return;
   if (header->data_bytes % 2) sc_write_all(file, "", 1);
-  sc_check_written(file, fseek(file.stream, start, SEEK_SET) == 0);
+  sc_check_written(file, fseeko(file.stream, start, SEEK_SET) == 0);
   sc_wav_write_header(file, header);
-  sc_check_written(file, fseek(file.stream, 0, SEEK_END) == 0);
+  sc_check_written(file, fseeko(file.stream, 0, SEEK_END) == 0);
 }
