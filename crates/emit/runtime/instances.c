@@ -6,6 +6,9 @@
 
 SC_THREAD_LOCAL sc_worker *sc_this_worker;
 
+// For a program whose maps changed none.
+__attribute__((weak)) void sc_restore_statics(void) {}
+
 static void apply_patches(const sc_plan *plan, sc_range patches, char *target) {
   SC_EACH (index, patches) {
     const sc_patch *patch = &plan->patches[index];

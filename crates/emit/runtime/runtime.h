@@ -243,6 +243,7 @@ typedef struct sc_transport {
   void (*consult)(sc_worker *worker, struct sc_waits *waits);
   void (*stop)(sc_program *program);  // the program is done
   void (*part)(void);                 // after `fini`
+  void (*abort)(void);  // instead, at any point: a failure has been reported, and the process is about to exit
 } sc_transport;
 
 // failure.c. Adds to a failure's or a warning's text.
@@ -260,6 +261,8 @@ void sc_ring_restore_history(const sc_plan *plan, const sc_ring *ring, char *sta
 
 // instances.c
 extern SC_THREAD_LOCAL sc_worker *sc_this_worker;
+// Gives the statics that instances share the values that the maps left in them. Only its first call does anything.
+void sc_restore_statics(void);
 void sc_instances_create(sc_program *program);
 void sc_instances_init(sc_worker *worker);
 // Goes on after the last instance that it has called.

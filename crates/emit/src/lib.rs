@@ -26,7 +26,7 @@ use table::{literal, row};
 
 pub use library::{exported_symbols, library_header};
 pub use product::{BARE, GUARDS, Product};
-pub use ranks::{Cluster, LAUNCHER, Rank, Ranks, TRANSPORT, emit_images, emit_ranks};
+pub use ranks::{Cluster, IMAGE_LINK_FLAG, LAUNCHER, Rank, Ranks, TRANSPORT, emit_images, emit_ranks};
 pub use runtime::{Backend, HOST_FILE, HOST_HEADER, Host, backend_files, host_files};
 
 #[derive(Clone, Debug)]
@@ -78,9 +78,10 @@ fn plan_tables(
 pub fn emit(program: &Program, plan: &Plan) -> Vec<SourceFile> {
     let (tables, agents) = plan_tables(program, plan, |_| true);
     let (mut files, declarations) = functions::write(program, plan, &agents);
+    let locals = [format!(".local_bytes = {}", locals::local_bytes(program, plan))];
     files.push(SourceFile {
         name: "sigmac_plan.c".to_owned(),
-        text: tables.write(program, plan, plan.threads, &declarations, &[]).into(),
+        text: tables.write(program, plan, plan.threads, &declarations, &locals).into(),
         kind: FileKind::Tables,
     });
     files

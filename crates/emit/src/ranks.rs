@@ -10,7 +10,7 @@ use sigmac_plan::{Channel, Image, Linked, Pattern, Plan, RingId};
 
 use crate::runtime::Files;
 use crate::table::{Range, Table, Tables, literal, or_none, row};
-use crate::{FileKind, SourceFile, functions, plan_tables};
+use crate::{FileKind, SourceFile, functions, locals, plan_tables};
 
 /// What a command with threads needs besides, to be a rank. Only `post.c` needs MPI's header.
 pub const TRANSPORT: Files = embed!["mpi/":
@@ -18,13 +18,20 @@ pub const TRANSPORT: Files = embed!["mpi/":
     "transport.h",
     "channels.c",
     "courier.c",
+    "exit.c",
     "pace.c",
     "post.c",
     "rank.c",
     "referee.c",
 ];
 /// The program that holds the ranks' images, and starts them. It includes the transport's headers.
-pub const LAUNCHER: Files = embed!["launcher/": "launcher.h", "handover.c", "images.c", "mpirun.c"];
+pub const LAUNCHER: Files = embed![
+    "launcher/": "launcher.h", "handover.c", "images.c", "mpirun.c", "roster.c";
+    "command/": "startup.c";
+    "": "processor.c"
+];
+/// For linking an image. `exit.c` must see the calls that would end its process without a word.
+pub const IMAGE_LINK_FLAG: &str = "-Wl,--wrap=_exit,--wrap=_Exit";
 
 /// Buffers for sending, and as many for receiving.
 const MESSAGES: u64 = 8;
@@ -64,6 +71,7 @@ struct Job<'a> {
     channels: Vec<Vec<usize>>,
     message_count: u64,
     message_bytes: u64,
+    local_bytes: u64,
 }
 
 pub fn emit_ranks(program: &Program, plan: &Plan, linked: &Linked, clusters: &[Cluster]) -> Ranks {
@@ -79,7 +87,8 @@ pub fn emit_ranks(program: &Program, plan: &Plan, linked: &Linked, clusters: &[C
         .fold(budget / MESSAGES, u64::max)
         .max(1);
     let message_count = (budget / message_bytes).max(FEWEST_MESSAGES);
-    let job = Job { program, plan, linked, clusters, channels, message_count, message_bytes };
+    let local_bytes = locals::local_bytes(program, plan);
+    let job = Job { program, plan, linked, clusters, channels, message_count, message_bytes, local_bytes };
 
     let mut agents = BTreeSet::new();
     let tables = (0..clusters.len()).map(|rank| {
@@ -147,7 +156,7 @@ impl Job<'_> {
             format!(".all_rings = {}", self.plan.rings.len()),
         ];
         let declarations = format!("#include \"cluster.h\"\n\n{declarations}");
-        let extra = [".transport = &sc_mpi_transport".to_owned()];
+        let extra = [format!(".transport = &sc_mpi_transport, .local_bytes = {}", self.local_bytes)];
         let mut text = tables.write(self.program, &image.plan, cores, &declarations, &extra) + "\n";
         for (row, name, table) in [
             ("sc_channel", "channels", &own.channels),

@@ -1,8 +1,8 @@
 //! The C runtime's files, embedded in the compiler. A program takes the core, a back end and a host, in one folder.
 
 macro_rules! embed {
-    ($folder:literal: $($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../runtime/", $folder, $name)))),*]
+    ($($folder:literal: $($name:literal),* $(,)?);*) => {
+        &[$($(($name, include_str!(concat!("../runtime/", $folder, $name)))),*),*]
     };
 }
 
@@ -39,6 +39,7 @@ const CORE: Files = embed!["":
     "host.h",
     "picture.h",
     "plan.h",
+    "processor.h",
     "runtime.h",
     "stack.h",
     "system.h",
@@ -58,6 +59,7 @@ const CORE: Files = embed!["":
     "picture.c",
     "port.c",
     "process.c",
+    "processor.c",
     "program.c",
     "ring.c",
     "select.c",
@@ -75,8 +77,10 @@ const COMMAND: Files = embed!["command/":
     "log.c",
     "main.c",
     "options.c",
+    "poll.c",
     "profile.c",
     "signals.c",
+    "startup.c",
     "taps.c",
     "watch.c",
 ];

@@ -135,7 +135,6 @@ impl Tables {
                 memory.bytes, memory.worker_bytes, memory.scratch
             ),
             format!(".iterations_ahead = {}, .dynamic = {}", plan.iterations_ahead, plan.network.dynamic),
-            format!(".local_bytes = {}", crate::locals::local_bytes(program, plan)),
             format!(".memory_patches = {memory_patches}"),
         ];
         fields.extend(program.between_iterations.iter().map(|name| format!(".goes_on = {name}")));

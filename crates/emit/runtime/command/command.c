@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+static const sc_transport *joined;
+
 void sc_begin_failure(void) {
   fflush(stdout);
   flockfile(stderr);  // for good
@@ -12,7 +14,11 @@ void sc_begin_failure(void) {
 
 void sc_begin_warning(void) { fputs("warning: ", stderr); }
 void sc_report_list(const char *format, va_list arguments) { vfprintf(stderr, format, arguments); }
-void sc_exit_failure(void) { _exit(1); }
+
+void sc_exit_failure(void) {
+  if (joined) joined->abort();
+  _exit(1);
+}
 
 void sc_host_work(sc_worker *worker) { sc_as_worker(worker, sc_work); }
 
@@ -73,11 +79,12 @@ static int run(sc_program *program) {
 
 int sc_main(const sc_plan *plan, int argc, char **argv) {
   sc_program program = {.plan = plan, .options = sc_default_options(plan)};
+  sc_restore_statics();
   if (!sc_arena_open(&program.arena, NULL, 0)) sc_fatal("the arena is far too small; see --arena");
   sc_streams_list(&program, 2 + plan->tap_count + plan->agent_file_count);
   int status = sc_parse_options(&program, argc, argv);
   if (status == SC_NONE && !sc_open_files(&program)) status = 1;
-  if (plan->transport) status = plan->transport->join(&program, status);
+  if ((joined = plan->transport)) status = joined->join(&program, status);
   if (status == SC_NONE) status = run(&program);
   sc_program_destroy(&program);
   return status;

@@ -22,6 +22,10 @@ void sc_file_close(sc_file *file);
 FILE *sc_file_open_text(sc_file *file);
 void sc_file_close_text(sc_file *file, FILE *text);
 
+// poll.c. Each request is for POLLIN or for POLLOUT.
+struct pollfd;
+int sc_poll(struct pollfd *requests, int count, int milliseconds);
+
 // watch.c
 void sc_watch_create(sc_program *program);
 void sc_watch_destroy(sc_program *program);

@@ -18,7 +18,8 @@ static const char *place(const sc_file *file) {
 }
 
 static bool refuse(const sc_file *file) {
-  fprintf(stderr, "error: %s \"%s\": cannot open %s: %s\n", file->role, file->name, place(file), strerror(errno));
+  const char *verb = !is_standard(file) ? "open" : file->writes ? "write" : "read";
+  fprintf(stderr, "error: %s \"%s\": cannot %s %s: %s\n", file->role, file->name, verb, place(file), strerror(errno));
   return false;
 }
 
@@ -50,10 +51,20 @@ static void look_at(sc_file *file) {
   identify(file, is_missing ? &(struct stat){.st_mode = S_IFREG} : &status);
 }
 
+// It is not if it was closed when the program started.
+static bool is_usable(const sc_file *file) {
+  int flags = fcntl(file->descriptor, F_GETFL);
+#ifdef O_PATH
+  if (flags & O_PATH) return false;
+#endif
+  return (flags & O_ACCMODE) != (file->writes ? O_RDONLY : O_WRONLY);
+}
+
 static bool open_file(sc_file *file) {
   struct stat status;
   if (is_standard(file)) {
     file->descriptor = file->writes ? STDOUT_FILENO : STDIN_FILENO;
+    if (!is_usable(file)) return errno = EBADF, refuse(file);
   } else if (file->writes && open_path(file, file->path, O_CREAT | O_EXCL)) {
     file->created = true;
   } else if (!open_path(file, file->path, file->writes ? O_CREAT : 0)) {
@@ -114,11 +125,15 @@ bool sc_file_connect(sc_file *file) {
 
 static short poll_now(const sc_file *file) {
   struct pollfd request = {file->descriptor, file->writes ? POLLOUT : POLLIN, 0};
-  poll(&request, 1, 0);
+  sc_poll(&request, 1, 0);
   return request.revents;
 }
 
+// macOS refuses to move more than INT_MAX bytes at once.
+enum { MOST_BYTES = 1 << 30 };
+
 int64_t sc_file_read(sc_file *file, int64_t at, char *bytes, int64_t size) {
+  size = sc_min(size, MOST_BYTES);
   if (file->access == SC_FILE_POLLED && !poll_now(file)) return SC_WOULD_BLOCK;
   ssize_t moved =
       file->size > 0 ? pread(file->descriptor, bytes, size, file->origin + at) : read(file->descriptor, bytes, size);
@@ -132,7 +147,7 @@ int64_t sc_file_write(sc_file *file, const char *bytes, int64_t size) {
     if (!poll_now(file)) return SC_WOULD_BLOCK;
     if (size > PIPE_BUF) size = PIPE_BUF;  // all the room that poll promises
   }
-  ssize_t moved = write(file->descriptor, bytes, size);
+  ssize_t moved = write(file->descriptor, bytes, sc_min(size, MOST_BYTES));
   if (moved >= 0) return moved;
   if (errno == EAGAIN || errno == EINTR) return SC_WOULD_BLOCK;
   if (errno == EPIPE || errno == ECONNRESET) return SC_READER_GONE;

@@ -109,6 +109,7 @@ int sc_parse_options(sc_program *program, int argc, char **argv) {
     const char *argument = argv[index], *equals = strchr(argument, '=');
     if (!strcmp(argument, "--help") || !strcmp(argument, "-h")) {
       print_help(program, argv[0]);
+      sc_flush_printed(true);
       status = 0;
     } else if (!strcmp(argument, "--pad")) {
       program->options.pad = true;

@@ -76,8 +76,8 @@ static void on_crash(int number, siginfo_t *information, void *context) {
   char name[SC_NAME_BYTES], message[2 * SC_NAME_BYTES];
   int length = snprintf(message, sizeof message, "error: %s crashed: %s\n",
                         sc_instance_name(signals.program, worker ? worker->blame : SC_NONE, name), cause);
-  if (write(STDERR_FILENO, message, length) < 0) _exit(1);
-  _exit(1);
+  while (write(STDERR_FILENO, message, length) < 0 && errno == EINTR) continue;
+  sc_exit_failure();
 }
 
 void sc_signals_install(sc_program *program) {

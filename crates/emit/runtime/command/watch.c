@@ -40,7 +40,7 @@ void sc_watch(sc_worker *worker, bool wait) {
     }
   }
   self->requests[count] = (struct pollfd){wait ? self->alarm[0] : -1, POLLIN, 0};
-  if (poll(self->requests, count + 1, timeout) < 0 && errno != EINTR)
+  if (sc_poll(self->requests, count + 1, timeout) < 0 && errno != EINTR)
     sc_fatal("cannot wait for the streams: %s", strerror(errno));
   for (int32_t index = 0; index < count; index++)
     if (self->requests[index].revents) sc_stream_unpark(worker, &program->streams[index]);

@@ -21,10 +21,10 @@ int64_t sc_file_stop_reading(const sc_file *file, int64_t at, bool *exact) {
   return 0;
 }
 
-int sc_run(void) {
-  sc_embedded *self = sc_embedded_create(NULL, 0);
+SC_ANY_PROCESSOR int sc_run(void) {
+  sc_embedded *self = sc_processor_fault ? NULL : sc_embedded_create(NULL, 0);
   if (!self) {
-    sc_host_report(sc_no_memory);
+    sc_host_report(sc_processor_fault ? sc_processor_fault : sc_no_memory);
     return 1;
   }
   sc_embedded_call(self, sc_embedded_start, NULL);

@@ -94,13 +94,17 @@ static void move_into_arena(sc_embedded *self, void *result) {
   *(sc_embedded **)result = moved;
 }
 
-// A constructor, if the maps changed any statics that instances share. Not all start-up code runs those.
-void sc_restore_statics(void) __attribute__((weak));
+const char *sc_processor_fault;
+
+#if !SC_BARE
+static SC_AT_START void start_up(void) {
+  sc_processor_fault = sc_check_processor();
+  if (!sc_processor_fault) sc_restore_statics();
+}
+#endif
 
 sc_embedded *sc_embedded_create(void *memory, size_t bytes) {
-#if SC_BARE
-  if (sc_restore_statics) sc_restore_statics();
-#endif
+  if (SC_BARE) sc_restore_statics();  // its start-up code may not run constructors
   sc_embedded first = {0}, *self = NULL;
   if (!sc_arena_open(&first.program.arena, memory, bytes)) return NULL;
   sc_embedded_call(&first, move_into_arena, &self);

@@ -3,6 +3,7 @@
 #ifndef SC_EMBEDDED_H
 #define SC_EMBEDDED_H
 
+#include "processor.h"
 #include "runtime.h"
 
 typedef struct {
@@ -16,6 +17,8 @@ typedef struct {
 
 extern const sc_plan sc_whole_plan;
 extern const char *const sc_no_memory;
+// Unless this is NULL, only code for SC_ANY_PROCESSOR may run.
+extern const char *sc_processor_fault;
 
 // With default options, and not yet started. NULL if there is no memory even for this.
 sc_embedded *sc_embedded_create(void *memory, size_t bytes);

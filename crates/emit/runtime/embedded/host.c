@@ -6,7 +6,14 @@
 
 #include "sigmac_host.h"
 
-int main(void) { return sc_run(); }
+int main(void) {
+#if defined(__unix__) || defined(__APPLE__)
+  // No stream's file may take the place of a closed standard stream.
+  for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
+    if (fcntl(number, F_GETFD) < 0 && open("/", O_RDONLY) != number) return 1;
+#endif
+  return sc_run();
+}
 
 static int descriptor(const char *stream, int *state, int standard, int flags) {
   if (!strcmp(stream, "-")) return standard;

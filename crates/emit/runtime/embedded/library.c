@@ -49,7 +49,8 @@ static void start(sc_embedded *self, void *context) {
   sc_embedded_start(self, NULL);
 }
 
-sc_graph_graph *sc_graph_create(const sc_graph_options *options) {
+SC_ANY_PROCESSOR sc_graph_graph *sc_graph_create(const sc_graph_options *options) {
+  if (sc_processor_fault) return NULL;
   sc_graph_options given = options ? *options : (sc_graph_options){0};
   sc_embedded *self = sc_embedded_create(given.arena, given.arena_bytes);
   if (!self) return NULL;
@@ -121,8 +122,8 @@ static void take_all_back(sc_program *program, const buffers *given) {
   }
 }
 
-sc_graph_status sc_graph_run(sc_graph_graph *graph, sc_graph_input *inputs, size_t input_count,
-                             sc_graph_output *outputs, size_t output_count) {
+SC_ANY_PROCESSOR sc_graph_status sc_graph_run(sc_graph_graph *graph, sc_graph_input *inputs, size_t input_count,
+                                              sc_graph_output *outputs, size_t output_count) {
   sc_embedded *self = (sc_embedded *)graph;
   if (!self) return SC_GRAPH_FAILED;
   if (self->ended) return SC_GRAPH_ENDED;
@@ -136,11 +137,11 @@ sc_graph_status sc_graph_run(sc_graph_graph *graph, sc_graph_input *inputs, size
   return atomic_load(&self->failed) ? SC_GRAPH_FAILED : self->ended ? SC_GRAPH_ENDED : SC_GRAPH_WAITING;
 }
 
-const char *sc_graph_message(const sc_graph_graph *graph) {
-  return graph ? ((const sc_embedded *)graph)->message : sc_no_memory;
+SC_ANY_PROCESSOR const char *sc_graph_message(const sc_graph_graph *graph) {
+  return graph ? ((const sc_embedded *)graph)->message : sc_processor_fault ? sc_processor_fault : sc_no_memory;
 }
 
-void sc_graph_destroy(sc_graph_graph *graph) {
+SC_ANY_PROCESSOR void sc_graph_destroy(sc_graph_graph *graph) {
   sc_embedded *self = (sc_embedded *)graph;
   if (!self) return;
   sc_globals_enter(self);

@@ -58,7 +58,7 @@ sc_graph_status sc_graph_run(sc_graph_graph *graph,
 // Why the graph failed, or what input was left over when it ended; else "". It lasts as long as the graph.
 const char *sc_graph_message(const sc_graph_graph *graph);
 
-// At any point. Runs each `fini` that is still due.
+// At any point. Runs each `fini` that is still due. Only then is the graph's `arena` the caller's again.
 void sc_graph_destroy(sc_graph_graph *graph);
 
 #ifdef __cplusplus

@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -72,13 +73,24 @@ static void send_all(int connection, int rank, char *const *arguments) {
   }
 }
 
-pid_t sc_handover_serve(int listener, char *const *arguments) {
-  int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC), rank = SC_NONE;
-  if (connection < 0) return 0;
+sc_caller sc_handover_serve(int listener, char *const *arguments) {
+  int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC), rank;
+  if (connection < 0) return (sc_caller){.rank = SC_NONE};
   pid_t process = peer_process(connection);
-  if (process && read(connection, &rank, sizeof rank) == sizeof rank) send_all(connection, rank, arguments);
-  close(connection);
-  return rank ? 0 : process;
+  if (!process || read(connection, &rank, sizeof rank) != sizeof rank || rank < 0 || rank >= sc_image_count) {
+    close(connection);
+    return (sc_caller){.rank = SC_NONE};
+  }
+  send_all(connection, rank, arguments);
+  shutdown(connection, SHUT_WR);
+  return (sc_caller){rank, connection, process};
+}
+
+static void leave_to_image(int connection) {
+  char number[16];
+  snprintf(number, sizeof number, "%d", connection);
+  if (fcntl(connection, F_SETFD, 0) || setenv(SC_LAUNCHER_VARIABLE, number, 1))
+    sc_launch_failure("cannot keep in touch with the launcher: %s", strerror(errno));
 }
 
 // MPI's own descriptors stay as they are.
@@ -101,6 +113,7 @@ char **sc_handover_fetch(const char *name, int rank) {
   if (connect(connection, (struct sockaddr *)&address, sizeof(sa_family_t) + 1 + length) || !peer_process(connection) ||
       write(connection, &rank, sizeof rank) < 0)
     return NULL;
+  leave_to_image(connection);
   for (char **arguments = NULL;;) {
     parcel next;
     prepare(&next, SC_NONE, text, sizeof text, true);

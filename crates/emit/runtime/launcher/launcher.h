@@ -5,6 +5,7 @@
 #ifndef SC_LAUNCHER_H
 #define SC_LAUNCHER_H
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/types.h>
 
@@ -24,9 +25,28 @@ int sc_run_job(char **arguments);
 // handover.c
 enum { SC_SOCKET_NAME_BYTES = 16 };
 int sc_handover_listen(char name[SC_SOCKET_NAME_BYTES]);
-// Serves a rank that has called. Returns its process if it is rank 0, else 0.
-pid_t sc_handover_serve(int listener, char *const *arguments);
+typedef struct {
+  int rank, connection;  // SC_NONE if it is none of the job's
+  pid_t process;
+} sc_caller;
+sc_caller sc_handover_serve(int listener, char *const *arguments);
 // Takes the descriptors over and returns the arguments, or NULL if the launcher is on another machine.
+// The connection stays open for the image.
 char **sc_handover_fetch(const char *name, int rank);
+
+// roster.c
+typedef struct {
+  struct pollfd *connections;  // by rank, while they are open
+  pid_t *processes;            // by rank, once they have called
+  int admitted, ended;         // ranks that have called, and that have told their status
+  int status;                  // the first that was not 0; its rank has said why
+  int lost;                    // the first rank that went without telling any, or SC_NONE
+} sc_roster;
+void sc_roster_open(sc_roster *roster, struct pollfd *connections);
+void sc_roster_admit(sc_roster *roster, sc_caller caller);
+void sc_roster_review(sc_roster *roster);
+bool sc_roster_has_failed(const sc_roster *roster);
+// False if the rank is not there.
+bool sc_roster_signal(const sc_roster *roster, int rank, int number);
 
 #endif

@@ -18,6 +18,8 @@
 enum { USAGE_STATUS = 2, NOT_STARTED_STATUS = 127 };
 // As for any program, a signal that follows the first so soon is the same request.
 enum { GRACE_MILLISECONDS = 200 };
+// After a rank has failed, mpirun gets this long to stop those on other machines.
+enum { ABORT_MILLISECONDS = 2000 };
 
 typedef struct {
   const char *name, *value;
@@ -79,7 +81,7 @@ static const char *mpirun_name(void) {
 }
 
 // In a session of its own, it gets no signal from the terminal, at which it would kill the ranks.
-static __attribute__((noreturn)) void become_mpirun(pid_t launcher, char *hosts, const char *socket_name) {
+static __attribute__((noreturn)) void become_mpirun(pid_t launcher, char *hosts, const char *socket_name, int output) {
   char self[PATH_MAX + 1] = "", count[16], handover[sizeof SC_HANDOVER_OPTION + SC_SOCKET_NAME_BYTES];
   if (readlink("/proc/self/exe", self, PATH_MAX) < 0) sc_launch_failure("cannot find the program: %s", strerror(errno));
   snprintf(count, sizeof count, "%d", sc_image_count);
@@ -88,6 +90,8 @@ static __attribute__((noreturn)) void become_mpirun(pid_t launcher, char *hosts,
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() != launcher) _exit(1);
   dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+  dup2(output, STDERR_FILENO);
+  if (!hosts) dup2(output, STDOUT_FILENO);
   suggest(always);
   if (!hosts) suggest(on_one_machine);
   if (!geteuid()) suggest(as_root);
@@ -101,11 +105,16 @@ static __attribute__((noreturn)) void become_mpirun(pid_t launcher, char *hosts,
   _exit(NOT_STARTED_STATUS);
 }
 
-// A rank that ends with one of the program's own statuses has said why.
-static int conclude(int status, bool began) {
+// A rank that ends with one of the program's own statuses has said why. One on another machine tells only mpirun.
+static int conclude(int status, const sc_roster *roster) {
   int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  if (began && code <= USAGE_STATUS) return code;
-  if (began) {
+  bool began = roster->processes[0], is_local = roster->admitted == sc_image_count;
+  if (roster->status) return roster->status;
+  if (began && (code ? !is_local && code <= USAGE_STATUS : roster->ended == roster->admitted)) return code;
+  if (is_local && roster->lost != SC_NONE) {
+    fprintf(stderr, "error: rank %d died or left the job, and `%s` ended with status %d\n", roster->lost, mpirun_name(),
+            code);
+  } else if (began) {
     fprintf(stderr, "error: a rank or `%s` died, with status %d\n", mpirun_name(), code);
   } else if (code != NOT_STARTED_STATUS) {
     fprintf(stderr, "error: `%s` could not start the ranks, and ended with status %d\n", mpirun_name(), code);
@@ -120,41 +129,67 @@ static int64_t milliseconds(void) {
   return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-// A rank would otherwise keep mpirun's. Opened for the wrong direction, they fail just as closed ones do.
-static void plug_closed_descriptors(void) {
-  for (int number = STDIN_FILENO; number <= STDOUT_FILENO; number++)
-    if (fcntl(number, F_GETFD) < 0) open("/dev/null", number == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+// Passes on what mpirun says, until a rank has said why the job fails: then it would only add a banner. The words of
+// ranks on other machines come this way too. False if there is nothing for now.
+static bool relay(struct pollfd *output, const sc_roster *roster) {
+  char text[PIPE_BUF];
+  ssize_t size = read(output->fd, text, sizeof text);
+  if (!size) output->fd = -1;
+  if (size > 0 && !(roster->status && roster->admitted == sc_image_count)) fwrite(text, 1, size, stderr);
+  return size > 0;
+}
+
+enum { CALLS, SIGNALS, OUTPUT, RANKS };
+
+// Until mpirun ends. Returns the signal with which the user has insisted on that, or 0.
+static int attend(pid_t mpirun, struct pollfd *news, sc_roster *roster, char **arguments, int *status) {
+  int insisted = 0;
+  int64_t asked_at = 0, failed_at = 0;
+  for (bool told = false, aborted = false; !waitpid(mpirun, status, WNOHANG);) {
+    if (poll(news, RANKS + sc_image_count, failed_at && !aborted ? GRACE_MILLISECONDS : -1) < 0) continue;
+    if (news[CALLS].revents) sc_roster_admit(roster, sc_handover_serve(news[CALLS].fd, arguments));
+    sc_roster_review(roster);
+    if (news[OUTPUT].revents) relay(&news[OUTPUT], roster);
+    struct signalfd_siginfo caught;
+    if (news[SIGNALS].revents && read(news[SIGNALS].fd, &caught, sizeof caught) > 0 && caught.ssi_signo != SIGCHLD) {
+      asked_at = asked_at ? asked_at : milliseconds();
+      if (!insisted && milliseconds() - asked_at > GRACE_MILLISECONDS)
+        insisted = caught.ssi_signo, kill(mpirun, SIGTERM);
+    }
+    if (asked_at && !told) told = sc_roster_signal(roster, 0, SIGTERM);
+    if (!failed_at && sc_roster_has_failed(roster)) failed_at = milliseconds();
+    if (failed_at && !aborted && milliseconds() - failed_at > ABORT_MILLISECONDS) aborted = !kill(mpirun, SIGTERM);
+  }
+  sc_roster_review(roster);
+  while (relay(&news[OUTPUT], roster)) continue;
+  return insisted;
 }
 
 int sc_run_job(char **arguments) {
-  plug_closed_descriptors();
   char *hosts = take_host_file(arguments), socket_name[SC_SOCKET_NAME_BYTES];
   sigset_t heard = sc_stop_signals(), usual;
   sigaddset(&heard, SIGCHLD);
   signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &heard, &usual);
-  struct pollfd news[] = {{sc_handover_listen(socket_name), POLLIN, 0}, {signalfd(-1, &heard, SFD_CLOEXEC), POLLIN, 0}};
-  pid_t launcher = getpid(), mpirun = news[1].fd < 0 ? -1 : fork(), first_rank = 0;
+  struct pollfd news[RANKS + sc_image_count];
+  news[CALLS] = (struct pollfd){sc_handover_listen(socket_name), POLLIN, 0};
+  news[SIGNALS] = (struct pollfd){signalfd(-1, &heard, SFD_CLOEXEC), POLLIN, 0};
+  int output[2], status;
+  pid_t launcher = getpid(), mpirun = news[SIGNALS].fd < 0 || pipe2(output, O_CLOEXEC) ? -1 : fork();
   if (mpirun < 0) sc_launch_failure("cannot start a process: %s", strerror(errno));
   if (!mpirun) {
     sigprocmask(SIG_SETMASK, &usual, NULL);
-    become_mpirun(launcher, hosts, socket_name);
+    become_mpirun(launcher, hosts, socket_name, output[1]);
   }
+  close(output[1]);
+  fcntl(output[0], F_SETFL, O_NONBLOCK);
+  news[OUTPUT] = (struct pollfd){output[0], POLLIN, 0};
+  signal(SIGPIPE, SIG_IGN);  // the job goes on when nobody reads its messages
 
-  int status, insisted = 0;
-  int64_t asked_at = 0;
-  for (bool told = false; !waitpid(mpirun, &status, WNOHANG);) {
-    if (poll(news, 2, -1) < 0) continue;
-    if (news[0].revents) first_rank = sc_handover_serve(news[0].fd, arguments) ?: first_rank;
-    struct signalfd_siginfo caught;
-    if (news[1].revents && read(news[1].fd, &caught, sizeof caught) > 0 && caught.ssi_signo != SIGCHLD) {
-      asked_at = asked_at ? asked_at : milliseconds();
-      if (!insisted && milliseconds() - asked_at > GRACE_MILLISECONDS)
-        insisted = caught.ssi_signo, kill(mpirun, SIGTERM);
-    }
-    if (asked_at && first_rank && !told) told = !kill(first_rank, SIGTERM);
-  }
+  sc_roster roster;
+  sc_roster_open(&roster, news + RANKS);
+  int insisted = attend(mpirun, news, &roster, arguments, &status);
   sigprocmask(SIG_SETMASK, &usual, NULL);
   if (insisted) raise(insisted);
-  return conclude(status, first_rank);
+  return conclude(status, &roster);
 }

@@ -51,6 +51,9 @@ typedef struct {
 extern const sc_cluster sc_this_cluster;
 extern const struct sc_transport sc_mpi_transport;
 
+// In an image's environment: the descriptor of its connection to the launcher, if it has one.
+#define SC_LAUNCHER_VARIABLE "SIGMAC_LAUNCHER"
+
 // What the launcher holds: an executable for each rank.
 typedef struct {
   size_t size;

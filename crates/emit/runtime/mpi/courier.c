@@ -142,6 +142,12 @@ void sc_courier_start(sc_worker *worker) {
   if (error) sc_fatal("cannot start a thread: %s", strerror(error));
 }
 
+// The thread that fails may hold the lock itself.
+void sc_courier_halt(void) {
+  for (int tries = 0; tries < 200 && pthread_mutex_trylock(&courier.lock); tries++)
+    nanosleep(&(struct timespec){.tv_nsec = BUSY_NAP_NANOSECONDS}, NULL);
+}
+
 void sc_courier_stop(sc_program *program) {
   pthread_cond_signal(&courier.wake);
   pthread_join(courier.thread, NULL);

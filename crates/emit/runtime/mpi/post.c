@@ -65,6 +65,12 @@ void sc_post_join(void) {
 
 void sc_post_leave(void) { MPI_Finalize(); }
 
+void sc_post_abort(void) {
+  int has_joined;
+  MPI_Initialized(&has_joined);
+  if (has_joined) MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
 void sc_post_meet(void) {
   MPI_Request request;
   MPI_Ibarrier(MPI_COMM_WORLD, &request);

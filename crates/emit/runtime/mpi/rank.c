@@ -3,21 +3,9 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "command.h"
 #include "transport.h"
-
-static bool has_left;
-
-static void notice_exit(void) {
-  if (!has_left) sc_fatal("an agent on cluster %d called exit", sc_this_cluster.number);
-}
-
-static void leave(void) {
-  has_left = true;
-  sc_post_leave();
-}
 
 // A lone worker would block in a source while other ranks still work on its earlier tokens, and hold their results up.
 static void add_thread_for_sources(sc_program *program) {
@@ -34,8 +22,8 @@ static int join(sc_program *program, int status) {
     sc_options options;
     char trace[PATH_MAX + 16];
   } first;
+  sc_exit_watch();
   sc_post_join();
-  atexit(notice_exit);
   // Ranks share one standard output, and so hand it whole lines.
   if (sc_this_cluster.rank || sc_this_cluster.others_print) setvbuf(stdout, NULL, _IOLBF, 0);
   first.status = status;
@@ -43,7 +31,7 @@ static int join(sc_program *program, int status) {
   first.sets_threads = program->options.threads != sc_default_options(program->plan).threads;
   snprintf(first.trace, PATH_MAX, "%s", program->options.trace ? program->options.trace : "");
   sc_post_broadcast(&first, sizeof first);
-  if (first.status != SC_NONE) leave();
+  if (first.status != SC_NONE) sc_exit_in_order(sc_this_cluster.rank ? 0 : status);
   add_thread_for_sources(program);
   if (!sc_this_cluster.rank) return status;
   if (first.status != SC_NONE) return 0;
@@ -55,7 +43,8 @@ static int join(sc_program *program, int status) {
   char *trace = sc_allocate(&program->arena, 1, sizeof first.trace + 16);
   sprintf(trace, "%s.%d", first.trace, sc_this_cluster.rank);
   program->options.trace = trace;
-  return sc_open_files(program) ? SC_NONE : (has_left = true, 1);
+  if (!sc_open_files(program)) sc_exit_failure();
+  return SC_NONE;
 }
 
 static void take_shares(sc_worker *worker) {
@@ -97,7 +86,7 @@ static void stop(sc_program *program) {
 
 static void part(void) {
   for (int32_t rank = sc_this_cluster.rank; rank < sc_this_cluster.rank_count; rank++) sc_post_meet();
-  leave();
+  sc_exit_in_order(0);
 }
 
 const sc_transport sc_mpi_transport = {.join = join,
@@ -107,4 +96,5 @@ const sc_transport sc_mpi_transport = {.join = join,
                                        .linger = sc_courier_linger,
                                        .consult = sc_courier_consult,
                                        .stop = stop,
-                                       .part = part};
+                                       .part = part,
+                                       .abort = sc_exit_abort};

@@ -16,9 +16,9 @@ typedef enum {
   SC_FINISHED,  // likewise
   SC_ROLL_CALL,
   SC_ROLL_ANSWER,  // whether it is at a standstill; the notes sent and received
-  SC_PICTURE,  // a rank's parties, then its cursors
-  SC_GROW,     // a cursor's ring, to the capacity `first`
-  SC_DROP,     // a cursor's tokens
+  SC_PICTURE,      // a rank's parties, then its cursors
+  SC_GROW,         // a cursor's ring, to the capacity `first`
+  SC_DROP,         // a cursor's tokens
   SC_STOP,
   SC_DONE,  // after `first` iterations
 } sc_note_kind;
@@ -33,6 +33,7 @@ typedef struct {
 // post.c. Its users take turns.
 void sc_post_join(void);
 void sc_post_leave(void);
+void sc_post_abort(void);
 // These three are for all ranks at once. They wait without keeping a core busy.
 void sc_post_meet(void);
 void sc_post_broadcast(void *bytes, int size);
@@ -85,5 +86,12 @@ bool sc_courier_rest(sc_worker *worker);
 bool sc_courier_linger(void);
 void sc_courier_consult(sc_worker *worker, sc_waits *waits);
 void sc_courier_stop(sc_program *program);
+// Keeps all other threads out of MPI for good.
+void sc_courier_halt(void);
+
+// exit.c. From the first to one of the others, any other end of the process is a failure.
+void sc_exit_watch(void);
+void sc_exit_in_order(int status);
+void sc_exit_abort(void);
 
 #endif

@@ -1,10 +1,12 @@
 // Interrupts a command's sources that block.
 #define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "command.h"
 
@@ -18,13 +20,13 @@ typedef struct sc_blocking {
 static struct {
   sc_program *program;  // NULL unless a source may block
   pthread_t interrupter;
-  sem_t stop;
+  int stop[2];  // a pipe, since macOS has no unnamed semaphores
   _Atomic bool removed;
   pthread_mutex_t lock;
 } self = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void sc_interrupt_sources(void) {
-  if (self.program) sem_post(&self.stop);
+  if (self.program && write(self.stop[1], "", 1) < 0) return;  // it is full, and so has been asked already
 }
 
 static void on_interruption(int number) { (void)number; }
@@ -32,7 +34,7 @@ static void on_interruption(int number) { (void)number; }
 // signals.c's handlers restart system calls, so that agents lose no output. But a source may wait for input that never
 // comes: after a request to stop, this thread makes a call that lasts fail with EINTR.
 static void *interrupt_sources(void *unused) {
-  while (sem_wait(&self.stop)) continue;
+  for (char request; read(self.stop[0], &request, 1) < 0 && errno == EINTR;) continue;
   while (!atomic_load(&self.removed)) {
     pthread_mutex_lock(&self.lock);
     for (int32_t index = 0; index < self.program->options.threads; index++) {
@@ -71,7 +73,9 @@ void sc_interrupter_start(sc_program *program) {
   for (sc_worker *worker = program->workers; worker < program->workers + program->options.threads; worker++)
     worker->blocking = sc_allocate(&program->arena, 1, sizeof(sc_blocking));
   atomic_store(&self.removed, false);
-  sem_init(&self.stop, 0, 0);
+  if (pipe(self.stop)) sc_fatal("cannot create a pipe: %s", strerror(errno));
+  fcntl(self.stop[1], F_SETFL, O_NONBLOCK);
+  for (int end = 0; end < 2; end++) fcntl(self.stop[end], F_SETFD, FD_CLOEXEC);
   self.program = program;
   int error = pthread_create(&self.interrupter, NULL, interrupt_sources, NULL);
   if (error) sc_fatal("cannot start a thread: %s", strerror(error));
@@ -79,8 +83,8 @@ void sc_interrupter_start(sc_program *program) {
 
 void sc_interrupter_stop(void) {
   atomic_store(&self.removed, true);
-  sem_post(&self.stop);
+  sc_interrupt_sources();
   pthread_join(self.interrupter, NULL);
   self.program = NULL;
-  sem_destroy(&self.stop);
+  for (int end = 0; end < 2; end++) close(self.stop[end]);
 }

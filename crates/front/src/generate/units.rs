@@ -308,10 +308,9 @@ fn write_restoration(writer: &mut Writer, templates: &Templates, name: Name, val
     writer.line("} }");
 }
 
-/// Start-up code without an operating system may not run constructors, so there the runtime calls this too.
+/// The runtime calls this, once it knows that the processor can run it.
 fn write_restoration_of_all(writer: &mut Writer, ids: impl Iterator<Item = usize>) {
-    writer
-        .put("void sc_restore_statics(void); __attribute__((constructor)) void sc_restore_statics(void) { ");
+    writer.put("void sc_restore_statics(void); void sc_restore_statics(void) { ");
     writer.put("static _Bool sc_is_done; if (sc_is_done) { return; } sc_is_done = 1; ");
     for id in ids {
         writer.put(format!("extern void sc_restore_{id}(void); sc_restore_{id}(); "));

@@ -108,7 +108,7 @@ impl Driver {
 
         let mut options = toolchain.options().clone();
         mpi.add_libraries(&mut options);
-        options.flags.push("-Wl,--gc-sections".into());
+        options.flags.extend(["-Wl,--gc-sections", sigmac_emit::IMAGE_LINK_FLAG].map(String::from));
         let (linker, mut images) = (Toolchain::new(options)?, Vec::new());
         for (rank, tables) in ranks.iter().zip(tables) {
             let path = linker.link(&[&shared[..], &[tables]].concat())?;

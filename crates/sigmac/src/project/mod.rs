@@ -101,7 +101,8 @@ impl Contents {
 }
 
 fn target_header(toolchain: &Toolchain) -> SourceFile {
-    let defined = ["__unix__", "__CHAR_UNSIGNED__"].into_iter().chain(toolchain.processor_macro());
+    let defined =
+        ["__unix__", "__APPLE__", "__CHAR_UNSIGNED__"].into_iter().chain(toolchain.processor_macro());
     let defined = defined
         .map(|it| format!("{}defined({it})", if toolchain.predefined(it).is_some() { "" } else { "!" }));
     let pointer =

@@ -21,7 +21,7 @@ const PROCESSORS: [(&str, &str); 7] = [
 pub enum Target {
     #[default]
     ThisMachine,
-    /// A POSIX system on another processor.
+    /// Another POSIX system, or one on another processor.
     Foreign,
     /// No operating system.
     Bare,
@@ -41,7 +41,7 @@ impl Target {
         Ok(match () {
             () if !has("__STDC__") => Self::ThisMachine,
             () if !has("__unix__") && !has("__APPLE__") => Self::Bare,
-            () if is_other => Self::Foreign,
+            () if is_other || has("__APPLE__") != cfg!(target_vendor = "apple") => Self::Foreign,
             () => Self::ThisMachine,
         })
     }
