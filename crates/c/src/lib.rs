@@ -5,6 +5,7 @@
 
 mod constant;
 mod effects;
+mod folding;
 mod library;
 mod link;
 mod lower;

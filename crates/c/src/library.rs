@@ -1,5 +1,17 @@
 //! What the C library and the compiler's builtins do with their arguments.
 
+use sigmac_kernel::is_library_function;
+
+use crate::Symbol;
+
+/// A function that the program doesn't define, and that is what its name says.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Callee<'a> {
+    Library(&'a str),
+    /// Without `__builtin_`. Most of the library's functions are builtins too.
+    Builtin(&'a str),
+}
+
 /// What a known function does. It keeps none of its arguments.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Behaviour {
@@ -20,79 +32,121 @@ impl Behaviour {
     }
 }
 
-/// Each also has a `float` and a `long double` form.
+/// Each also has a `float` and a `long double` form, as do those of the next two lists.
 const REAL_FUNCTIONS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp \
     exp2 expm1 fabs fdim floor fma fmax fmin fmod hypot ilogb ldexp llrint llround log log10 log1p log2 logb lrint \
     lround nearbyint nextafter pow remainder rint round scalbn sin sinh sqrt tan tanh tgamma trunc";
 
-/// Each also has a `long` and a `long long` form.
-const BIT_FUNCTIONS: &str = "clz ctz popcount parity ffs clrsb bswap16 bswap32 bswap64";
-
-/// Each also has a `float` and a `long double` form.
 const OTHER_MATHEMATICS: &str = "cabs cacos cacosh carg casin casinh catan catanh ccos ccosh cexp cimag clog conj cpow \
-    cproj creal csin csinh csqrt ctan ctanh j0 j1 jn y0 y1 yn exp10 lgamma nan nexttoward scalbln roundeven powi inf huge_val \
-    isnan isinf finite signbit";
+    cproj creal csin csinh csqrt ctan ctanh j0 j1 jn y0 y1 yn exp10 lgamma nan nexttoward scalbln roundeven isnan isinf finite";
+
+const BUILTIN_MATHEMATICS: &str = "powi inf huge_val signbit";
+
+/// Each also has a `long` and a `long long` form.
+const BUILTIN_BIT_FUNCTIONS: &str = "clz ctz popcount parity clrsb bswap16 bswap32 bswap64";
+
+const BUILTIN_READERS: &str = "isfinite isnormal isinf_sign isunordered islessgreater fpclassify complex convertvector \
+    elementwise shuffle literal label_address object_size constant_p cpu_supports cpu_init prefetch assume_aligned expect \
+    unreachable va_end bswap128 trap";
+
+/// Their values depend on what the C compiler can work out.
+const OPEN_BUILTINS: &str = "powi powif powil object_size constant_p";
 
 /// Those that stop the program are here too: that leaves no state behind.
-const READERS: &str = "abs labs llabs imaxabs div ldiv lldiv imaxdiv isfinite isnormal isinf_sign isunordered \
-    islessgreater fpclassify complex convertvector elementwise shuffle literal label_address object_size constant_p \
-    cpu_supports cpu_init prefetch assume_aligned expect unreachable va_end bswap128 __bswap_16 __bswap_32 __bswap_64 \
+const READERS: &str = "abs labs llabs imaxabs div ldiv lldiv imaxdiv __bswap_16 __bswap_32 __bswap_64 \
     __uint16_identity __uint32_identity __uint64_identity htonl htons ntohl ntohs \
     memcmp memchr memrchr memmem bcmp strlen strnlen strcmp strncmp strcasecmp strncasecmp strchr strrchr strstr strspn \
     strcspn strpbrk atoi atol atoll atof isalnum isalpha isascii isblank iscntrl isdigit isgraph islower isprint ispunct \
     isspace isupper isxdigit tolower toupper __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc \
-    abort trap __assert_fail __assert_rtn __assert sc_fail sc_end";
+    abort __assert_fail __assert_rtn __assert sc_fail sc_end";
 
 const PRINTERS: &str = "printf fprintf dprintf vprintf vfprintf puts fputs putchar putc fputc fwrite write fflush perror \
     fopen fclose exit _Exit _exit";
 
-fn is_in(list: &str, name: &str) -> bool {
+const REAL_FORMS: [&str; 3] = ["", "f", "l"];
+const INTEGER_FORMS: [&str; 3] = ["", "l", "ll"];
+
+pub(crate) fn is_in(list: &str, name: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry == name)
 }
 
-fn is_form_in(list: &str, name: &str, suffixes: &[&str]) -> bool {
+fn is_form_in(list: &str, name: &str, suffixes: [&str; 3]) -> bool {
     suffixes.iter().filter_map(|suffix| name.strip_suffix(suffix)).any(|stem| is_in(list, stem))
 }
 
-/// The name without the prefix by which the compiler's own version goes.
-pub(crate) fn plain(name: &str) -> &str {
-    name.strip_prefix("__builtin_").unwrap_or(name)
-}
-
-/// Whether a function maps numbers to a number, and the compiler knows it as `__builtin_` and this name.
-pub(crate) fn is_numeric_builtin(name: &str) -> bool {
-    is_form_in(REAL_FUNCTIONS, name, &["", "f", "l"]) || is_form_in(BIT_FUNCTIONS, name, &["", "l", "ll"])
-}
-
-/// `None` for a function that may do anything.
-pub(crate) fn behaviour(name: &str) -> Option<Behaviour> {
-    let name = plain(name);
-    let reads = Behaviour::default();
-    let writes = |written| Behaviour { written, ..reads };
-    let copies = |written| Behaviour { written, copies: true, ..reads };
-    let inputs = |written| Behaviour { written, touches_world: true, ..reads };
-    Some(match name {
-        "memset" | "bzero" | "explicit_bzero" | "snprintf" | "sprintf" | "vsnprintf" | "vsprintf"
-        | "strcpy" | "strncpy" | "stpcpy" | "strcat" | "strncat" | "free" | "_mm_free" | "rand_r"
-        | "va_start" => writes(1),
-        "memcpy" | "memmove" | "mempcpy" | "va_copy" | "va_arg" => copies(1),
-        "strtol" | "strtoul" | "strtoll" | "strtoull" | "strtod" | "strtof" => copies(0b10),
-        "frexp" | "frexpf" | "frexpl" | "modf" | "modff" | "modfl" | "remquo" | "remquof" | "remquol"
-        | "sincos" | "sincosf" | "sincosl" | "overflow" | "sscanf" | "__isoc99_sscanf" => writes(!1),
-        "atomic" => copies(!0),
-        "malloc" | "calloc" | "aligned_alloc" | "alloca" | "strdup" | "strndup" | "_mm_malloc" => {
-            Behaviour { allocates: true, ..reads }
+impl<'a> Callee<'a> {
+    /// `None` where only the user declares it: any library may have a `read` or a `y0`.
+    pub fn of(symbol: &'a Symbol) -> Option<Self> {
+        let name = &*symbol.name;
+        let is_reserved = name.starts_with("__") || name.starts_with("sc_");
+        match name.strip_prefix("__builtin_") {
+            _ if symbol.unfamiliar.is_some() => None,
+            Some(name) => Some(Self::Builtin(name)),
+            None => (symbol.in_system_header || is_reserved).then_some(Self::Library(name)),
         }
-        "realloc" | "posix_memalign" => Behaviour { allocates: true, ..copies(1) },
-        "qsort" => Behaviour { callback: Some(3), ..writes(1) },
-        "bsearch" => Behaviour { callback: Some(4), ..reads },
-        "fread" | "fgets" => inputs(1),
-        "read" | "scanf" | "fscanf" => inputs(!1),
-        _ if is_in(PRINTERS, name) => inputs(0),
-        _ if is_in(READERS, name) || is_numeric_builtin(name) => reads,
-        _ if is_form_in(OTHER_MATHEMATICS, name, &["", "f", "l"]) => reads,
-        _ => return intrinsic(name),
-    })
+    }
+
+    pub fn name(self) -> &'a str {
+        let (Self::Library(name) | Self::Builtin(name)) = self;
+        name
+    }
+
+    /// Whether it maps numbers to a number, and the compiler knows it as `__builtin_` and its name.
+    pub fn is_numeric(self) -> bool {
+        is_form_in(REAL_FUNCTIONS, self.name(), REAL_FORMS)
+            || is_form_in("ffs", self.name(), INTEGER_FORMS)
+            || matches!(self, Self::Builtin(name) if is_form_in(BUILTIN_BIT_FUNCTIONS, name, INTEGER_FORMS))
+    }
+
+    /// Whether it is known, and gives the same result whatever the C compiler knows of its arguments.
+    pub fn is_predictable(self) -> bool {
+        self.behaviour().is_some()
+            && !matches!(self, Self::Builtin(name) if is_library_function(name) || is_in(OPEN_BUILTINS, name))
+    }
+
+    /// `None` for a function that may do anything.
+    pub fn behaviour(self) -> Option<Behaviour> {
+        let (name, is_builtin) = (self.name(), matches!(self, Self::Builtin(_)));
+        let reads = Behaviour::default();
+        let writes = |written| Behaviour { written, ..reads };
+        let copies = |written| Behaviour { written, copies: true, ..reads };
+        let inputs = |written| Behaviour { written, touches_world: true, ..reads };
+        Some(match name {
+            "va_start" if is_builtin => writes(1),
+            "va_copy" | "va_arg" if is_builtin => copies(1),
+            "overflow" if is_builtin => writes(!1),
+            "atomic" if is_builtin => copies(!0),
+            _ if is_builtin
+                && (is_in(BUILTIN_READERS, name) || is_form_in(BUILTIN_MATHEMATICS, name, REAL_FORMS)) =>
+            {
+                reads
+            }
+            "memset" | "bzero" | "explicit_bzero" | "snprintf" | "sprintf" | "vsnprintf" | "vsprintf"
+            | "strcpy" | "strncpy" | "stpcpy" | "strcat" | "strncat" | "free" | "_mm_free" | "rand_r" => {
+                writes(1)
+            }
+            "memcpy" | "memmove" | "mempcpy" => copies(1),
+            "strtol" | "strtoul" | "strtoll" | "strtoull" | "strtod" | "strtof" => copies(0b10),
+            "frexp" | "frexpf" | "frexpl" | "modf" | "modff" | "modfl" | "remquo" | "remquof" | "remquol"
+            | "sincos" | "sincosf" | "sincosl" | "sscanf" | "__isoc99_sscanf" => writes(!1),
+            "malloc" | "calloc" | "aligned_alloc" | "alloca" | "strdup" | "strndup" | "_mm_malloc" => {
+                Behaviour { allocates: true, ..reads }
+            }
+            "realloc" | "posix_memalign" => Behaviour { allocates: true, ..copies(1) },
+            "qsort" => Behaviour { callback: Some(3), ..writes(1) },
+            "bsearch" => Behaviour { callback: Some(4), ..reads },
+            "fread" | "fgets" => inputs(1),
+            "read" | "scanf" | "fscanf" => inputs(!1),
+            _ if is_in(PRINTERS, name) => inputs(0),
+            _ if is_in(READERS, name)
+                || self.is_numeric()
+                || is_form_in(OTHER_MATHEMATICS, name, REAL_FORMS) =>
+            {
+                reads
+            }
+            _ => return intrinsic(name),
+        })
+    }
 }
 
 /// x86's vector intrinsics, and the builtins that their macros expand to.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Linkage, Span, Symbol, SymbolId, Unit};
+use crate::{Linkage, Reason, Span, Symbol, SymbolId, Unit};
 
 /// A symbol of one of the linked units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,6 +56,14 @@ impl<'a> Linked<'a> {
         std::iter::successors(owner(&name), owner)
     }
 
+    /// A construct that only the C compiler understands, and that bears on the symbol.
+    pub fn unfamiliar(&self, name: Name) -> Option<&'a Reason> {
+        let mut bearers = std::iter::once(name).chain(self.functions_around(name));
+        bearers
+            .find_map(|it| self.symbol(it).unfamiliar.as_ref())
+            .or(self.units[name.unit].unfamiliar.as_ref())
+    }
+
     /// The definition that a name stands for, or one declaration for all units where none defines it.
     pub fn resolve(&self, name: Name) -> Name {
         let symbol = self.symbol(name);
@@ -68,6 +76,6 @@ impl<'a> Linked<'a> {
     }
 }
 
-fn strength(symbol: &Symbol) -> (bool, bool, bool) {
-    (symbol.is_defined, !symbol.is_weak, symbol.initialiser.is_some())
+fn strength(symbol: &Symbol) -> [bool; 4] {
+    [symbol.is_defined, !symbol.is_weak, symbol.initialiser.is_some(), symbol.in_system_header]
 }

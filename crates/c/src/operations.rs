@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 use sigmac_kernel::{BinaryOperator, Comparison, UnaryOperator};
 
 use crate::constant::apply;
-use crate::{
-    ExpressionId, ExpressionKind, Linked, Name, Node, StatementId, StatementKind, SymbolId, Unit, library,
-};
+use crate::library::Callee;
+use crate::{ExpressionId, ExpressionKind, Linked, Name, Node, StatementId, StatementKind, SymbolId, Unit};
 
 /// A loop of unknown length is taken to repeat its body this often, or while that stays within the operations below,
 /// but at least once and a half. Otherwise the guesses multiply, and six such loops around a sum take a second.
@@ -62,7 +61,7 @@ impl<'a> Estimator<'a> {
         /// Past this many, calls are no longer told apart by their arguments, which could double at each level.
         const DISTINCT_CALLS: usize = 1000;
         let symbol = self.linked.symbol(name);
-        let Some(function) = &symbol.function else { return library_cost(&symbol.name, &arguments) };
+        let Some(function) = &symbol.function else { return library_cost(Callee::of(symbol), &arguments) };
         if self.active.contains(&name) {
             return UNKNOWN_CALL;
         }
@@ -282,15 +281,16 @@ impl<'a> Estimator<'a> {
     }
 }
 
-fn library_cost(name: &str, arguments: &[Option<i64>]) -> f64 {
-    match (library::plain(name), arguments) {
+fn library_cost(callee: Option<Callee>, arguments: &[Option<i64>]) -> f64 {
+    let Some(callee) = callee else { return UNKNOWN_CALL };
+    match (callee.name(), arguments) {
         ("memcpy" | "memmove" | "memset" | "memcmp", [_, _, Some(bytes)]) => {
             1.0 + bytes.unsigned_abs() as f64 / 8.0
         }
         ("qsort", [_, Some(count), ..]) => {
             LIBRARY_CALL * count.unsigned_abs() as f64 * (2.0 + count.unsigned_abs() as f64).log2()
         }
-        _ if library::behaviour(name).is_some_and(|known| !known.touches_world) => LIBRARY_CALL,
+        _ if callee.behaviour().is_some_and(|known| !known.touches_world) => LIBRARY_CALL,
         _ => UNKNOWN_CALL,
     }
 }

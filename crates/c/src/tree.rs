@@ -40,6 +40,11 @@ pub struct Unit {
     /// Type errors, which may also be extensions that only the C compiler knows, in the order of the text.
     pub doubts: Vec<Reason>,
     pub overhangs: crate::Overhangs,
+    /// The first construct outside any function or variable that only the C compiler understands.
+    pub unfamiliar: Option<Reason>,
+    /// Operands of floating sums and differences that GCC may know to be zero, with the type of the sum.
+    /// It turns `0.0 - (double)i` into a negation, which gives the wrong zero.
+    pub zero_operands: Vec<(Span, TypeId)>,
     /// What `__builtin_expect` says that an expression will most likely be.
     pub expectations: FxHashMap<ExpressionId, ExpressionId>,
 }
@@ -56,14 +61,18 @@ pub struct Symbol {
     pub is_defined: bool,
     pub is_weak: bool,
     pub in_system_header: bool,
+    /// The first construct in its declarations or body that only the C compiler understands, such as "the attribute `x`".
+    pub unfamiliar: Option<Reason>,
     /// The function that it is declared in, unless it has linkage.
     pub owner: Option<SymbolId>,
     /// Whether a function nested in the owner uses it.
     pub is_captured: bool,
     /// The type's alignment, or more where the declaration asks for it.
     pub alignment: u64,
-    /// Later entries override earlier ones, and the other bytes are zero.
+    /// The other bytes are zero.
     pub initialiser: Option<Vec<Initial>>,
+    /// Whether the entries may not tell the value, since a struct or array among them overrides or is overridden.
+    pub has_overrides: bool,
     pub function: Option<Function>,
     /// The function of `__attribute__((cleanup))`.
     pub cleanup: Option<SymbolId>,

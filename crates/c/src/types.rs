@@ -123,6 +123,20 @@ impl Types {
         }
     }
 
+    /// Whether giving all its members values may leave some of its bits without one.
+    pub fn has_padding(&self, ty: TypeId) -> bool {
+        let ty = self.innermost(ty);
+        match &self[ty].kind {
+            TypeKind::Struct(fields) => {
+                let bytes: u64 = fields.iter().filter_map(|field| self[field.ty].size).sum();
+                Some(bytes) != self[ty].size
+                    || fields.iter().any(|field| field.bits.is_some() || self.has_padding(field.ty))
+            }
+            TypeKind::Union(_) => true,
+            _ => false,
+        }
+    }
+
     /// The offset and type of each pointer in an object. An array of no fixed length counts as one element.
     pub fn pointers(&self, ty: TypeId) -> Vec<(u64, TypeId)> {
         let shifted = |by: u64| move |(offset, pointer): (u64, TypeId)| (by + offset, pointer);

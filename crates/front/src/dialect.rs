@@ -3,8 +3,19 @@
 use sigmac_graph::Diagnostic;
 use sigmac_toolchain::{Target, Toolchain};
 
-const CHANGE_LAYOUTS: [&str; 4] = ["-fshort-enums", "-fpack-struct", "-m32", "-mx32"];
-const CHANGE_VALUES: [&str; 7] = [
+const CHANGE_LAYOUTS: [&str; 6] =
+    ["-fshort-enums", "-fpack-struct", "-fsso-struct", "-mms-bitfields", "-m32", "-mx32"];
+const CHANGE_VALUES: [&str; 17] = [
+    "-fwrapv",
+    "-fno-strict-overflow",
+    "-ftrapv",
+    "-frounding-math",
+    "-fsignaling-nans",
+    "-mfpmath=387",
+    "-mlong-double",
+    "-fms-extensions",
+    "-fplan9-extensions",
+    "-fwide-exec-charset",
     "-funsigned-char",
     "-fsigned-char",
     "-fno-signed-char",

@@ -92,7 +92,7 @@ pub fn load(
 
 /// All that can be done with a file without a C compiler, which makes it quick enough to fuzz. Gives the skeleton's C.
 pub fn check_preprocessed(path: &Path, text: Vec<u8>) -> Result<Vec<u8>, Vec<Diagnostic>> {
-    let parse = |tokens| Sources::parse(vec![(path, tokens)], sigmac_c::Machine::This);
+    let parse = |tokens| Sources::parse(vec![(path, tokens)], sigmac_c::Machine::default());
     let sources = syntax::Tokens::new(path, text).and_then(parse).map_err(|error| vec![error])?;
     let usages = Usages::new(&sources);
     let arguments = generate::root_arguments(source::check(&usages)?, &[])?;

@@ -1,7 +1,8 @@
 //! The Kernel: a small typed form of an agent's body, or of a loop nest around several bodies.
 //!
 //! Conversions are explicit, calls are inlined, structs are taken apart into scalars and expressions have no effects.
-//! Integer arithmetic wraps. Memories never overlap each other.
+//! Integer arithmetic wraps. But what ends up in an address or a loop's bound is taken to be exact where it is signed, as
+//! in C, so a rewrite must put no wrapped constant or truncating cast inside such a sum. Memories never overlap each other.
 
 use std::sync::Arc;
 

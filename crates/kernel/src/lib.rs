@@ -6,5 +6,5 @@ mod program;
 pub mod walk;
 
 pub use kernel::*;
-pub use mathematics::library_functions;
+pub use mathematics::{is_library_function, library_functions};
 pub use program::*;

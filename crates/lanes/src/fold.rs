@@ -100,6 +100,9 @@ impl Folder<'_> {
                 _ => None,
             },
             Binary(operator, left, right) => match (&**left, &**right) {
+                (Constant(_, left), Constant(_, right)) if overflows(*operator, scalar, *left, *right) => {
+                    None
+                }
                 (Constant(_, left), Constant(_, right)) => {
                     constant(value::binary(*operator, scalar, *left, *right))
                 }
@@ -213,10 +216,9 @@ impl Folder<'_> {
             (Remainder, _) if is_power && self.ranges.of(left).low >= 0 => with(And, constant - 1),
             (Add | Multiply | And | Or | Xor, _) => match left {
                 Expression::Binary(inner, operand, first) if *inner == operator => {
-                    // `Linear` must not meet a constant that has wrapped.
-                    let first = as_integer(first)?;
-                    let both = value::binary(operator, scalar, first as u64, constant as u64)?;
-                    (Some(both) == value::binary(operator, Scalar::I64, first as u64, constant as u64))
+                    let (first, second) = (as_integer(first)? as u64, constant as u64);
+                    let both = value::binary(operator, scalar, first, second)?;
+                    (!overflows(operator, scalar, first, second))
                         .then(|| binary(operator, (**operand).clone(), Expression::Constant(scalar, both)))
                 }
                 _ => None,
@@ -224,6 +226,13 @@ impl Folder<'_> {
             _ => None,
         }
     }
+}
+
+/// `Linear` takes sums of `int`s as exact, so it must not meet a constant that has wrapped.
+fn overflows(operator: BinaryOperator, scalar: Scalar, left: u64, right: u64) -> bool {
+    scalar == Scalar::I32
+        && matches!(operator, BinaryOperator::Add | BinaryOperator::Subtract | BinaryOperator::Multiply)
+        && value::binary(operator, scalar, left, right) != value::binary(operator, Scalar::I64, left, right)
 }
 
 /// Of integers.

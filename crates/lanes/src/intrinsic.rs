@@ -11,9 +11,19 @@ pub const BITS: &str = "sc_bits";
 pub const SHIFT: &str = "sc_shift";
 /// The operand of the last lane.
 pub const LAST: &str = "sc_last";
+/// The operand, as the condition of a choice whose first side is costly and hardly ever taken.
+pub const RARELY: &str = "sc_rarely";
 
 pub fn is_call(expression: &Expression, name: &str) -> bool {
     matches!(expression, Expression::Call(_, called, _) if **called == *name)
+}
+
+/// The condition, if it is marked as rare.
+pub fn rare(condition: &Expression) -> Option<&Expression> {
+    match condition {
+        Expression::Call(_, name, arguments) if **name == *RARELY => arguments.first(),
+        _ => None,
+    }
 }
 
 pub fn reinterpret(scalar: Scalar, operand: Expression) -> Expression {

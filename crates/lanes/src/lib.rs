@@ -6,6 +6,7 @@
 
 pub mod build;
 mod compile;
+mod coverage;
 mod dependence;
 mod emit;
 mod fold;
@@ -25,6 +26,7 @@ pub mod walk;
 use sigmac_kernel::{Kernel, VariableId};
 
 pub use compile::compile;
+pub use coverage::{Output, clear_unwritten};
 pub use dependence::{Footprint, footprints, is_independent};
 pub use interpret::{Buffer, Machine, Tokens, interpret};
 pub use linear::Linear;

@@ -23,12 +23,22 @@ impl Linear {
     /// Takes `int` arithmetic not to overflow, as is right for addresses and loop bounds.
     pub fn of(expression: &Expression) -> Self {
         let mut sum = Self::default();
-        sum.gather(expression, 1);
+        sum.gather(expression, 1, true);
         sum
     }
 
-    fn gather(&mut self, expression: &Expression, factor: i64) {
+    /// Leaves 64-bit unsigned arithmetic in terms, since it may wrap, which an address doesn't notice and a comparison does.
+    pub fn of_signed(expression: &Expression) -> Self {
+        let mut sum = Self::default();
+        sum.gather(expression, 1, false);
+        sum
+    }
+
+    fn gather(&mut self, expression: &Expression, factor: i64, may_wrap: bool) {
         use BinaryOperator::*;
+        if expression.scalar() == Scalar::U64 && !may_wrap {
+            return self.add_term(expression, factor);
+        }
         let exact = matches!(expression.scalar(), Scalar::I32 | Scalar::I64 | Scalar::U64);
         match expression {
             Expression::Constant(_, bits) => {
@@ -38,24 +48,24 @@ impl Linear {
                 if !operand.scalar().is_float()
                     && (to.bytes() == 8 || Range::of_type(operand.scalar()).fits(*to)) =>
             {
-                self.gather(operand, factor);
+                self.gather(operand, factor, may_wrap);
             }
             Expression::Unary(UnaryOperator::Negate, operand) if exact => {
-                self.gather(operand, factor.wrapping_neg())
+                self.gather(operand, factor.wrapping_neg(), may_wrap)
             }
             Expression::Binary(operator @ (Add | Subtract), left, right) if exact => {
-                self.gather(left, factor);
-                self.gather(right, if *operator == Add { factor } else { factor.wrapping_neg() });
+                self.gather(left, factor, may_wrap);
+                self.gather(right, if *operator == Add { factor } else { factor.wrapping_neg() }, may_wrap);
             }
             Expression::Binary(Multiply, left, right) if exact => match (as_integer(left), as_integer(right))
             {
-                (_, Some(constant)) => self.gather(left, factor.wrapping_mul(constant)),
-                (Some(constant), _) => self.gather(right, factor.wrapping_mul(constant)),
+                (_, Some(constant)) => self.gather(left, factor.wrapping_mul(constant), may_wrap),
+                (Some(constant), _) => self.gather(right, factor.wrapping_mul(constant), may_wrap),
                 _ => self.add_term(expression, factor),
             },
             Expression::Binary(ShiftLeft, left, right) if exact => match as_integer(right) {
                 // Longer shifts serve to extend signs, and overflow on purpose.
-                Some(count @ 0..16) => self.gather(left, factor.wrapping_mul(1 << count)),
+                Some(count @ 0..16) => self.gather(left, factor.wrapping_mul(1 << count), may_wrap),
                 _ => self.add_term(expression, factor),
             },
             _ => self.add_term(expression, factor),
@@ -94,6 +104,10 @@ impl Linear {
 
     pub fn as_constant(&self) -> Option<i64> {
         self.terms.is_empty().then_some(self.constant)
+    }
+
+    pub fn is_multiple_of(&self, unit: i64) -> bool {
+        self.constant % unit == 0 && self.terms.iter().all(|(_, coefficient)| coefficient % unit == 0)
     }
 
     /// Whether every term is a variable.

@@ -27,6 +27,11 @@ impl Range {
         !scalar.is_float() && self.union(Self::of_type(scalar)) == Self::of_type(scalar)
     }
 
+    /// Whether a counter that starts here would take centuries to get near the limits of 64 bits.
+    pub fn is_moderate(self) -> bool {
+        self.low >= -(1 << 62) && self.high <= 1 << 62
+    }
+
     pub fn union(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
@@ -145,7 +150,7 @@ pub fn passes(each: &Loop) -> Option<i64> {
             to_integer(*scalar, *end) - to_integer(*scalar, *start)
         }
         (start, end) if start.scalar().is_signed() => {
-            Linear::of(end).plus(&Linear::of(start), -1).as_constant()?.into()
+            Linear::of_signed(end).plus(&Linear::of_signed(start), -1).as_constant()?.into()
         }
         _ => return None,
     };

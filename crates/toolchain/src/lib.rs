@@ -10,6 +10,6 @@ pub mod paths;
 mod toolchain;
 
 pub use cache::{Entry, Key};
-pub use library::{library_entities, library_headers, source_text};
+pub use library::{is_library_file, library_entities, library_headers, source_text};
 pub use mpi::Mpi;
 pub use toolchain::{Kind, Object, Optimization, Options, Source, Target, Toolchain};

@@ -41,11 +41,19 @@ pub fn library_entities() -> impl Iterator<Item = (&'static str, &'static str)> 
     })
 }
 
+fn library_text(path: &Path) -> Option<&'static str> {
+    let name = path.to_str()?.strip_prefix('<')?.strip_suffix('>')?;
+    FILES.iter().find(|file| file.0 == name).map(|file| file.1)
+}
+
+pub fn is_library_file(path: &Path) -> bool {
+    library_text(path).is_some()
+}
+
 /// The text of the file that a location names, be it the library's or the user's.
 pub fn source_text(path: &Path) -> Option<Vec<u8>> {
-    let name = path.to_str().and_then(|path| path.strip_prefix('<')?.strip_suffix('>'));
-    match FILES.iter().find(|file| Some(file.0) == name) {
-        Some((_, text)) => Some(text.as_bytes().to_vec()),
+    match library_text(path) {
+        Some(text) => Some(text.as_bytes().to_vec()),
         // Reading a pipe again could wait for ever.
         None => path.is_file().then(|| fs::read(path).ok())?,
     }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Analysis, Cell, Cells, Frame, Part, Site};
-use crate::{ExpressionId, ExpressionKind, Name, TypeKind, library};
+use crate::library::Callee;
+use crate::{ExpressionId, ExpressionKind, Name, TypeKind};
 
 impl Analysis<'_> {
     /// `call` is absent where the library or the compiler makes the call.
@@ -23,8 +24,10 @@ impl Analysis<'_> {
         };
         let (types, symbol) = (&self.linked.units[name.unit].types, self.linked.symbol(name));
         let Some(function) = &symbol.function else {
-            return self.call_library(&symbol.name, arguments, call, site);
+            return self.call_library(&symbol.name, Callee::of(symbol), arguments, call, site);
         };
+        let why = || format!("calls `{}`, which a library may replace", symbol.name);
+        let mut result = if symbol.is_weak { self.call_unknown(arguments, site, why) } else { Cells::new() };
         let returns_address =
             matches!(types[symbol.ty].kind, TypeKind::Function { result, .. } if types.holds_pointer(result));
         let own_site = call.filter(|_| returns_address).map(|call| (site.unit(), call));
@@ -35,12 +38,14 @@ impl Analysis<'_> {
                 function.parameters.get(index).map(|&symbol| self.local(frame, Name { symbol, ..name }));
             self.put(cell.unwrap_or(Cell::Arguments(frame)), values);
         }
-        self.held(&[Cell::Result(frame)].into(), Part::Any)
+        result.extend(self.held(&[Cell::Result(frame)].into(), Part::Any));
+        result
     }
 
     pub(super) fn call_library(
         &mut self,
         name: &Arc<str>,
+        callee: Option<Callee>,
         arguments: &[Cells],
         call: Option<ExpressionId>,
         site: Site,
@@ -51,7 +56,7 @@ impl Analysis<'_> {
             .library_calls
             .entry(name.clone())
             .or_insert_with(|| site.cause(why()));
-        let Some(behaviour) = library::behaviour(name) else {
+        let Some((name, behaviour)) = callee.and_then(|it| Some((it.name(), it.behaviour()?))) else {
             return self.call_unknown(arguments, site, why);
         };
         if behaviour.touches_world {
@@ -64,7 +69,7 @@ impl Analysis<'_> {
             copied.extend(self.read(cells, Part::Any, site));
         }
         let given: Cells = arguments.iter().flatten().copied().collect();
-        let mut result = match &**name {
+        let mut result = match name {
             _ if behaviour.allocates => [Cell::Heap(site.frame.entry, site.unit(), site.span)].into(),
             "va_arg" => copied.clone(),
             "fopen" => [Cell::Outside].into(),
@@ -76,11 +81,11 @@ impl Analysis<'_> {
         } else if behaviour.allocates {
             self.write(&result, Part::Any, &copied, site);
             copied.extend(&result);
-        } else if !library::plain(name).starts_with("mem") && !name.starts_with("va_") {
+        } else if !name.starts_with("mem") && !name.starts_with("va_") {
             copied.extend(&given);
             result.extend(&copied);
         }
-        if &**name == "va_start" {
+        if name == "va_start" {
             copied = self.held(&[Cell::Arguments(site.frame)].into(), Part::Any);
         }
         for (_, cells) in pointers.iter().filter(|(index, _)| behaviour.writes(*index)) {

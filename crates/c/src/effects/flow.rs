@@ -3,6 +3,7 @@
 use sigmac_kernel::BinaryOperator;
 
 use super::{Analysis, Cell, Cells, Frame, Object, Part, Site};
+use crate::library::Callee;
 use crate::{
     ExpressionId, ExpressionKind, Name, Node, StatementId, StatementKind, Storage, SymbolId, TypeKind,
 };
@@ -178,7 +179,7 @@ impl Analysis<'_> {
             Builtin { ref name, ref arguments } => {
                 let arguments: Vec<_> =
                     arguments.iter().map(|&argument| self.value(argument, site)).collect();
-                self.call_library(name, &arguments, Some(id), site)
+                self.call_library(name, Some(Callee::Builtin(name)), &arguments, Some(id), site)
             }
             _ => {
                 let children = unit.children(Node::Expression(id));

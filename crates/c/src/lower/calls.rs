@@ -8,7 +8,11 @@ use super::build::int;
 use super::objects::Object;
 use super::sequencing::Operand;
 use super::{Lowered, Lowerer, Value};
-use crate::{ExpressionId, Name, Node, Span, StatementId, StatementKind, TypeId, TypeKind, Unit};
+use crate::library::Callee;
+use crate::{
+    ExpressionId, ExpressionKind, Linkage, Name, Node, Span, StatementId, StatementKind, Storage, TypeId,
+    TypeKind, Unit,
+};
 
 /// One inlined call.
 pub struct Frame {
@@ -62,8 +66,21 @@ impl Lowerer<'_> {
             if !is_prototyped {
                 return self.refuse(format!("calls `{}` without a prototype", symbol.name));
             }
-            return self.call_library(&symbol.name, arguments, ty);
+            return match Callee::of(symbol) {
+                Some(callee) => self.call_library(callee, arguments, ty),
+                None => self.refuse(format!("calls `{}`", symbol.name)),
+            };
         };
+        if symbol.is_weak {
+            return self
+                .refuse(format!("calls `{}`, which is weak, so that a library may replace it", symbol.name));
+        }
+        if symbol.linkage == Linkage::External && Callee::Library(&symbol.name).behaviour().is_some() {
+            return self.refuse(format!(
+                "calls its own `{}`, which the C compiler may take for the library's",
+                symbol.name
+            ));
+        }
         if function.parameters.len() != arguments.len() {
             return self.refuse(format!("calls `{}` with other arguments than it names", symbol.name));
         }
@@ -78,6 +95,14 @@ impl Lowerer<'_> {
             }
             _ => Ok(result),
         }
+    }
+
+    /// Whether it is the value of a variable that ends with this call.
+    fn is_own_local(&self, value: ExpressionId) -> bool {
+        let ExpressionKind::Load(place) = self.node(value).kind else { return false };
+        let ExpressionKind::Symbol(id) = self.node(place).kind else { return false };
+        let symbol = &self.unit().symbols[id];
+        symbol.storage == Storage::Automatic && symbol.owner == Some(self.frame.function.symbol)
     }
 
     pub(super) fn arguments(&mut self, list: &[ExpressionId]) -> Lowered<Vec<Value>> {
@@ -105,6 +130,7 @@ impl Lowerer<'_> {
             self.span = doubt.span;
             return self.refuse(format!("holds C that sigmac can't analyse ({})", doubt.text));
         }
+        self.check_familiar(name)?;
         let mut arguments = arguments.into_iter().flatten();
         for &parameter in &function.parameters {
             match arguments.next() {
@@ -115,7 +141,7 @@ impl Lowerer<'_> {
         let value = match only_return(unit, function.body) {
             Some((before, value)) => {
                 self.sequence(before)?;
-                self.value(value)?
+                if self.is_own_local(value) { self.value(value)? } else { self.result(value)? }
             }
             None => {
                 let place = self.temporary(&symbol.name, result, symbol.span)?;

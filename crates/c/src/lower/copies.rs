@@ -35,17 +35,23 @@ impl<'a> Lowerer<'a> {
         match (self.types()[ty].size, &self.types()[ty].kind) {
             (Some(size), _) => Ok(Bytes::exactly(size as i64)),
             (_, TypeKind::Void) => Ok(Bytes::exactly(1)),
-            (_, &TypeKind::Array(element, Length::Fixed(count))) => {
-                Ok(self.size_of(element)?.times(long(count as i64)))
-            }
-            (_, &TypeKind::Array(element, Length::Variable(length))) => {
+            (_, &TypeKind::Array(element, _)) => Ok(self.size_of(element)?.times(self.length_of(ty)?)),
+            _ => self.refuse_type(ty),
+        }
+    }
+
+    /// An `I64`.
+    fn length_of(&mut self, array: TypeId) -> Lowered<Expression> {
+        match self.types()[array].kind {
+            TypeKind::Array(_, Length::Fixed(count)) => Ok(long(count as i64)),
+            TypeKind::Array(_, Length::Variable(length)) => {
                 let (effects, count) = self.nested(|lowerer| lowerer.number(length))?;
                 if !effects.is_empty() {
                     return self.refuse("uses a type whose length has effects");
                 }
-                Ok(self.size_of(element)?.times(count))
+                Ok(cast(Scalar::I64, count))
             }
-            _ => self.refuse_type(ty),
+            _ => self.refuse_type(array),
         }
     }
 
@@ -125,9 +131,9 @@ impl<'a> Lowerer<'a> {
         match self.types()[ty].kind {
             _ if self.types()[ty].is_volatile => self.refuse("copies a volatile or atomic object"),
             TypeKind::Pointer(pointee) => action(self, offset, Leaf::Pointer(pointee)),
-            TypeKind::Array(element, Length::Fixed(count)) => {
-                let stride = self.size_of(element)?;
-                self.repeat(long(count as i64), 1, unroll, &mut |lowerer, index| {
+            TypeKind::Array(element, Length::Fixed(_) | Length::Variable(_)) => {
+                let (stride, count) = (self.size_of(element)?, self.length_of(ty)?);
+                self.repeat(count, 1, unroll, &mut |lowerer, index| {
                     lowerer.each_leaf(
                         Some(element),
                         &offset.clone().plus(stride.clone().times(index)),

@@ -42,7 +42,10 @@ impl Lowerer<'_> {
             .zip(as_integer(&end))
             .map(|(start, end)| num_integer::Integer::div_ceil(&(end - start), &step.into()).max(0));
         let follows = |&(other, stride): &(VariableId, i64)| {
-            other != variable && stride % step == 0 && self.kernel.variables[other].scalar.bytes() >= 4
+            let own = self.kernel.variables[other].scalar;
+            // An `int` that is cut from a wider counter would wrap where the follower doesn't.
+            let is_exact = if own == Scalar::I32 { widens(scalar, own) } else { own.bytes() >= 4 };
+            other != variable && stride % step == 0 && is_exact
         };
         let mut followers: Vec<_> = strides.into_iter().filter(follows).collect();
         followers.sort_unstable();
@@ -51,14 +54,12 @@ impl Lowerer<'_> {
             let scalar = self.kernel.variables[follower].scalar;
             let first = self.settle("first", Expression::Variable(scalar, follower));
             let moved = subtract(cast(scalar, position.clone()), start.clone());
-            before.push(Statement::Assign(
-                follower,
-                add(first.clone(), multiply(moved, number(scalar, (stride / step).into()))),
-            ));
+            let now = add(first.clone(), multiply(moved, number(scalar, (stride / step).into())));
+            before.push(Statement::Assign(follower, now));
             // Said outright, so that a loop around this one sees a stride too.
-            after.extend(trips.map(|trips| {
-                Statement::Assign(follower, add(first, number(scalar, trips.wrapping_mul(stride.into()))))
-            }));
+            let distance =
+                trips.map(|trips| trips * i128::from(stride)).filter(|&it| wrap(Scalar::I32, it) == it);
+            after.extend(distance.map(|it| Statement::Assign(follower, add(first, number(scalar, it)))));
         }
         before.extend(body);
         self.emit(Statement::For(Loop { counter, start, end, step, independent: false, body: before }));
@@ -220,11 +221,12 @@ fn displaced(value: &Expression) -> Option<(VariableId, i64)> {
         _ if own.is_float() => return None,
         Expression::Variable(_, variable) => return Some((*variable, 0)),
         Expression::Binary(operator, left, right) => (operator, &**left, right),
-        // A narrow variable is promoted to be added to.
+        // A narrow variable is promoted to be added to. In `i += 1L` an `int` may wrap, which it can't in `i += 1`.
         Expression::Cast(_, sum)
             if let Expression::Binary(operator, left, right) = &**sum
                 && let Expression::Cast(_, narrow) = &**left
-                && widens(own, sum.scalar()) =>
+                && widens(own, sum.scalar())
+                && own != Scalar::I32 =>
         {
             (operator, &**narrow, right)
         }

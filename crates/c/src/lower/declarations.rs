@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use sigmac_kernel::{Expression, Memory, MemoryId, Scalar, Statement, Storage};
 
 use super::address::Pointer;
 use super::build::{float, long, number};
 use super::copies::{Leaf, MOST_VARIABLES};
 use super::objects::{Object, Slot};
+use super::sequencing::are_private;
 use super::{Binding, Lesson, Lowered, Lowerer, Value};
 use crate::{ExpressionKind, Initial, Length, Name, Span, SymbolId, TypeId, TypeKind, Unit};
 
@@ -26,6 +28,10 @@ impl Lowerer<'_> {
             return Ok(known.clone());
         }
         let (unit, symbol) = (self.linked.units[name.unit], self.linked.symbol(name));
+        self.check_familiar(self.name(id))?;
+        if symbol.is_defined {
+            self.check_familiar(name)?;
+        }
         let place = match self.binding(id) {
             Some(binding) => self.bound(id, binding, false)?,
             None if matches!(unit.types[symbol.ty].kind, TypeKind::Function { .. }) => {
@@ -73,7 +79,8 @@ impl Lowerer<'_> {
                     0,
                     element_of(symbol.ty).and_then(|port| types.pointee(port)),
                 )?;
-                self.new_object(Object::Ports(tokens.object))
+                let pointer = element_of(symbol.ty).and_then(|port| types[port].size);
+                self.new_object(Object::Ports(tokens.object, pointer.unwrap_or(1) as i64))
             }
         };
         let is_the_object = matches!(binding, Binding::Field { .. } | Binding::Token { .. });
@@ -148,6 +155,7 @@ impl Lowerer<'_> {
                 self.frame.evaluated.insert(length, value);
             }
         }
+        self.check_familiar(name)?;
         if symbol.cleanup.is_some() {
             return self.refuse("uses the `cleanup` attribute");
         }
@@ -161,6 +169,9 @@ impl Lowerer<'_> {
         let place = match (argument, symbol.initialiser.as_deref()) {
             _ if let Some(binding) = self.binding(id) => self.bound(id, binding, true)?,
             (Some(value), _) => self.hold(id, value)?,
+            _ if symbol.has_overrides => {
+                return self.refuse("has an initialiser in which one part may override another");
+            }
             (None, Some([entry])) if is_scalar => {
                 let value = self.value(entry.value)?;
                 self.hold(id, value)?
@@ -212,17 +223,23 @@ impl Lowerer<'_> {
     fn initialise(&mut self, place: &Pointer, ty: TypeId, entries: Option<&[Initial]>) -> Lowered<()> {
         let types = self.types();
         self.clear_variables(place);
-        if let Some(entries) = entries.filter(|_| !self.is_taken_apart(place)) {
-            let ends = |end: u64, entry: &Initial| {
-                let bytes = types.scalar(self.node(entry.value).ty)?.bytes();
-                (entry.offset == end).then_some(end + bytes)
-            };
-            if entries.iter().try_fold(0, ends).is_none_or(|end| Some(end) != types[ty].size) {
-                self.fill(place, Some(ty), &number(Scalar::U8, 0))?;
-            }
+        let ends = |end: u64, entry: &Initial| {
+            let bytes = types.scalar(self.node(entry.value).ty)?.bytes();
+            (entry.offset == end).then_some(end + bytes)
+        };
+        let has_zeros = match entries {
+            Some(entries) => entries.iter().try_fold(0, ends).is_none_or(|end| Some(end) != types[ty].size),
+            // A copy may take it to an output.
+            None => types.has_padding(ty),
+        };
+        if has_zeros && !self.is_taken_apart(place) {
+            self.fill(place, Some(ty), &number(Scalar::U8, 0))?;
         }
-        let mut evaluated = rustc_hash::FxHashSet::default();
-        for entry in entries.into_iter().flatten() {
+        let entries = entries.unwrap_or_default();
+        // C compilers go by the order of the members, and evaluate the value for a range once.
+        let is_in_order = entries.is_sorted_by(|one, next| one.offset < next.offset)
+            && entries.iter().map(|entry| entry.value).all_unique();
+        for entry in entries {
             let node = self.node(entry.value);
             if entry.is_bit_field {
                 return self.refuse("uses a bit-field");
@@ -231,10 +248,11 @@ impl Lowerer<'_> {
                     self.store_number(&place.at(offset), number(Scalar::U8, byte.into()))?;
                 }
             } else {
-                let before = self.kernel.body.len();
+                let (before, first_new) = (self.kernel.body.len(), self.kernel.variables.next_idx());
                 let value = self.value(entry.value)?;
-                if !evaluated.insert(entry.value) && self.kernel.body.len() > before {
-                    return self.refuse("initialises a range of elements with a value that has effects");
+                if !is_in_order && !are_private(&self.kernel.body[before..], first_new) {
+                    return self
+                        .refuse("has an initialiser whose effects come in an order that C leaves open");
                 }
                 self.store(&place.at(entry.offset), node.ty, value)?;
             }
@@ -331,7 +349,7 @@ fn characters<'a>(unit: &'a Unit, entry: &Initial) -> Option<&'a [u8]> {
 fn constant_bytes(unit: &Unit, id: SymbolId) -> Option<Arc<[u8]>> {
     let symbol = &unit.symbols[id];
     let ty = &unit.types[symbol.ty];
-    if !ty.is_const || unit.doubt_about(id).is_some() {
+    if !ty.is_const || symbol.is_weak || symbol.has_overrides || unit.doubt_about(id).is_some() {
         return None;
     }
     let entries = symbol.initialiser.as_ref()?;

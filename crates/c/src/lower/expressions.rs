@@ -9,6 +9,7 @@ use super::build::{
 use super::objects::NULL;
 use super::sequencing::Operand;
 use super::{Lowered, Lowerer, MOST_EXPRESSIONS, Value};
+use crate::library::Callee;
 use crate::{ExpressionId, ExpressionKind, TypeId, TypeKind};
 
 /// A taller expression goes through variables.
@@ -38,6 +39,28 @@ impl Lowerer<'_> {
         self.expression_depth -= 1;
         self.span = outer;
         Ok(value)
+    }
+
+    /// The value for a use that may come after a write to where it was read, so a struct is copied.
+    pub(super) fn result(&mut self, id: ExpressionId) -> Lowered<Value> {
+        let &crate::Expression { ty, span, .. } = self.node(id);
+        match self.value(id)? {
+            value @ Value::Aggregate(_) if !self.is_temporary(id) => {
+                let copy = self.allocate("result", ty, span)?;
+                self.store(&copy, ty, value)?;
+                Ok(Value::Aggregate(copy))
+            }
+            value => Ok(value),
+        }
+    }
+
+    /// Whether a struct value lies where nothing else can write it.
+    fn is_temporary(&self, id: ExpressionId) -> bool {
+        match self.node(id).kind {
+            ExpressionKind::Call { .. } | ExpressionKind::Block(_) | ExpressionKind::Literal(_) => true,
+            ExpressionKind::Load(inner) | ExpressionKind::Convert(inner) => self.is_temporary(inner),
+            _ => false,
+        }
     }
 
     pub(super) fn number(&mut self, id: ExpressionId) -> Lowered<Expression> {
@@ -99,7 +122,7 @@ impl Lowerer<'_> {
                 let address = self.value(address)?;
                 self.as_pointer(address)
             }
-            _ => match self.value(id)? {
+            _ => match self.result(id)? {
                 Value::Aggregate(place) => Ok(place),
                 _ => self.refuse("takes the address of a value"),
             },
@@ -141,7 +164,10 @@ impl Lowerer<'_> {
             Binary(operator, left, right) => {
                 let (a, b) = self.pair(Operand::Value(left), right)?;
                 match (a, b) {
-                    (Value::Pointer(a), Value::Pointer(b)) => self.distance(a, b, self.node(left).ty)?,
+                    (Value::Pointer(a), Value::Pointer(b)) => {
+                        let distance = self.distance(a, b, self.node(left).ty)?;
+                        self.convert(distance, ty)?
+                    }
                     (a, b @ Value::Pointer(_)) => self.arithmetic(operator, b, a, ty)?,
                     (a, b) => self.arithmetic(operator, a, b, ty)?,
                 }
@@ -171,7 +197,7 @@ impl Lowerer<'_> {
                 self.value(second)?
             }
             Call { callee, ref arguments } => self.call(callee, arguments, ty)?,
-            Builtin { ref name, ref arguments } => self.call_library(name, arguments, ty)?,
+            Builtin { ref name, ref arguments } => self.call_library(Callee::Builtin(name), arguments, ty)?,
             Block(body) => self.statement_expression(body)?,
         })
     }

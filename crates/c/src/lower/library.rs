@@ -7,22 +7,26 @@ use super::build::{
     any, as_integer, cast, compare, float, int, long, multiply, number, select, subtract, unary,
 };
 use super::{Lowered, Lowerer, Value};
-use crate::{ExpressionId, ExpressionKind, TypeId, library};
+use crate::library::Callee;
+use crate::{ExpressionId, ExpressionKind, TypeId};
 
 impl Lowerer<'_> {
     pub(super) fn call_library(
         &mut self,
-        written: &str,
+        callee: Callee,
         arguments: &[ExpressionId],
         ty: TypeId,
     ) -> Lowered<Value> {
-        let name = match library::plain(written) {
-            "__bswap_16" => "bswap16",
-            "__bswap_32" => "bswap32",
-            "__bswap_64" => "bswap64",
-            name => name,
+        let written = callee.name();
+        let callee = match written {
+            "__bswap_16" => Callee::Builtin("bswap16"),
+            "__bswap_32" => Callee::Builtin("bswap32"),
+            "__bswap_64" => Callee::Builtin("bswap64"),
+            _ => callee,
         };
+        let name = callee.name();
         match (name, arguments) {
+            _ if !callee.is_predictable() => self.refuse(format!("calls `{written}`")),
             ("memcpy" | "memmove" | "memset", &[to, from, _]) => {
                 let values = self.arguments(arguments)?;
                 let [target, source, bytes] = [0, 1, 2].map(|index| values[index].clone());
@@ -38,10 +42,10 @@ impl Lowerer<'_> {
             }
             ("assume_aligned", [_, ..]) => Ok(self.arguments(arguments)?.swap_remove(0)),
             ("prefetch" | "unreachable", _) => self.arguments(arguments).map(|_| Value::Void),
-            _ if library::is_numeric_builtin(name) || is_made_of_comparisons(name) => {
+            _ if callee.is_numeric() || is_made_of_comparisons(name) => {
                 let values = self.arguments(arguments)?.into_iter().map(|value| self.as_number(value));
                 let (values, scalar) = (values.collect::<Lowered<Vec<_>>>()?, self.scalar(ty)?);
-                if library::is_numeric_builtin(name) {
+                if callee.is_numeric() {
                     return Ok(Value::Number(Expression::Call(
                         scalar,
                         format!("__builtin_{name}").into(),

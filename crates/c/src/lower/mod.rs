@@ -214,6 +214,12 @@ impl<'a> Lowerer<'a> {
         Err(Cause { unit: self.frame.function.unit, span: self.span, text: text.into() })
     }
 
+    fn check_familiar(&self, name: Name) -> Lowered<()> {
+        let Some(reason) = self.linked.unfamiliar(name) else { return Ok(()) };
+        let text = format!("depends on {}, which only the C compiler understands", reason.text);
+        Err(Cause { unit: name.unit, span: reason.span, text })
+    }
+
     fn emit(&mut self, statement: Statement) {
         self.kernel.body.push(statement);
     }

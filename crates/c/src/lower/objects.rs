@@ -29,8 +29,8 @@ pub enum Object {
         element: u64,
         token_bytes: Option<i64>,
     },
-    /// The pointers to the tokens of each port of an array.
-    Ports(ObjectId),
+    /// The pointers to the tokens of each port of an array, and the bytes of one on the target.
+    Ports(ObjectId, i64),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,8 +46,6 @@ pub enum Slot {
 }
 
 pub const NULL: ObjectId = ObjectId::from_raw_unchecked(0);
-
-const POINTER_BYTES: i64 = size_of::<usize>() as i64;
 
 impl Lowerer<'_> {
     pub(super) fn new_object(&mut self, object: Object) -> Pointer {
@@ -194,8 +192,8 @@ impl Lowerer<'_> {
 
     pub(super) fn load_pointer(&mut self, from: &Pointer) -> Lowered<Pointer> {
         match (&self.objects[from.object], self.pointer_slot(from)) {
-            (&Object::Ports(object), _) if from.offset.is_multiple_of(POINTER_BYTES) => {
-                Ok(Pointer { element: Some(from.offset.count(POINTER_BYTES)), ..Pointer::to(object) })
+            (&Object::Ports(object, bytes), _) if from.offset.is_multiple_of(bytes) => {
+                Ok(Pointer { element: Some(from.offset.count(bytes)), ..Pointer::to(object) })
             }
             (_, Some(Slot::Pointer { target: Some((object, has_element)), element, count, unit })) => {
                 Ok(Pointer {

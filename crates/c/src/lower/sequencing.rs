@@ -77,6 +77,13 @@ fn resources(place: &Place, scalar: Scalar) -> Vec<Resource> {
     resources
 }
 
+/// Whether an operand's statements only set variables that it has just made, which no other operand can know.
+pub fn are_private(block: &[Statement], first_new: VariableId) -> bool {
+    block
+        .iter()
+        .all(|statement| matches!(statement, Statement::Assign(variable, _) if *variable >= first_new))
+}
+
 #[derive(Clone, Copy)]
 pub enum Operand {
     Value(ExpressionId),
@@ -97,9 +104,7 @@ impl Lowerer<'_> {
             });
             marks.push(self.kernel.body.len());
         }
-        // No operand can know the variables that another has just made.
-        let is_private = |statement: &Statement| matches!(statement, Statement::Assign(variable, _) if *variable >= first_new);
-        if list.len() > 1 && !self.kernel.body[marks[0]..].iter().all(is_private) {
+        if list.len() > 1 && !are_private(&self.kernel.body[marks[0]..], first_new) {
             let mut earlier = Footprint::default();
             for (value, range) in values.iter_mut().zip(marks.windows(2)) {
                 let mut footprint = Footprint::of(&self.kernel.body[range[0]..range[1]]);

@@ -258,7 +258,7 @@ impl Lowerer<'_> {
         if !self.sequence(list)?.flags.is_empty() {
             return self.refuse("jumps out of an expression");
         }
-        value.map_or(Ok(Value::Void), |value| self.value(value))
+        value.map_or(Ok(Value::Void), |value| self.result(value))
     }
 }
 

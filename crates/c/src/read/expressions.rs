@@ -73,7 +73,10 @@ impl Reader<'_> {
                 Kind::Call { callee: self.expression(callee), arguments: self.expressions(&tree[args]) }
             }
             ExprKind::Unary { op, operand } => self.unary(op, operand),
-            ExprKind::Binary { op, lhs, rhs } => binary(op, self.expression(lhs), self.expression(rhs)),
+            ExprKind::Binary { op, lhs, rhs } => {
+                self.note_zero_operands(id, op, lhs, rhs);
+                binary(op, self.expression(lhs), self.expression(rhs))
+            }
             ExprKind::Assign { op, computation, lhs, rhs } => {
                 let (target, value) = (self.expression(lhs), self.expression(rhs));
                 match op.map(|op| binary(op, target, value)) {
@@ -102,6 +105,27 @@ impl Reader<'_> {
             ExprKind::StmtExpr(body) => Kind::Block(self.statement(body)),
             _ => self.builtin(id),
         }
+    }
+
+    fn note_zero_operands(&mut self, sum: ExprId, operator: BinaryOp, left: ExprId, right: ExprId) {
+        let (tree, types) = (self.tree, self.types);
+        let is_float =
+            |id: ExprId| matches!(types.kind(types.canonical(tree[id].ty)), rucc_types::TypeKind::Float(_));
+        if !matches!(operator, BinaryOp::Add | BinaryOp::Sub) || !is_float(sum) {
+            return;
+        }
+        let constant = |id| Eval::new(tree, types, self.target, self.names).objects(true).constant(id).ok();
+        let is_zero = |value| matches!(literal(value), Kind::Float(0.0));
+        // GCC knows more zeros among integers than are constants, such as `i & 0`.
+        let was_integer = matches!(tree[left].kind, ExprKind::Cast(it) | ExprKind::Convert { operand: it, .. } if !is_float(it));
+        let zero = match (operator, constant(left), constant(right)) {
+            (_, Some(value), None) if is_zero(value) => left,
+            (BinaryOp::Add, None, Some(value)) if is_zero(value) => right,
+            (BinaryOp::Sub, None, None) if was_integer => left,
+            _ => return,
+        };
+        let ty = self.ty(tree[sum].ty);
+        self.unit.zero_operands.push((span(tree.expr_span(zero)), ty));
     }
 
     fn expressions(&mut self, list: &[ExprId]) -> Vec<ExpressionId> {

@@ -1,4 +1,4 @@
-//! Reads preprocessed GNU C11. Only this module knows the `rucc` crates.
+//! Reads preprocessed GNU C. Only this module knows the `rucc` crates.
 
 mod declarators;
 mod expressions;
@@ -6,16 +6,17 @@ mod headers;
 mod initialisers;
 mod machine;
 mod nested;
+mod overrides;
 mod scopes;
 mod statements;
 mod tokens;
 mod types;
+mod unfamiliar;
 
 use rucc_base::{Idx, Interner};
 use rucc_diag::Diagnostic;
 use rucc_lex::{Convert, Keywords, Options};
 use rucc_sema::{Checker, DeclFlags, DeclId, Definition, ExprId, ExprKind, StorageDuration, Tast};
-use rucc_session::Std;
 use rucc_target::TargetInfo;
 use rustc_hash::FxHashMap;
 
@@ -29,7 +30,7 @@ use tokens::SystemText;
 
 /// Fails on the first syntax error outside system headers.
 pub fn parse(text: &[u8]) -> Result<Unit, Reason> {
-    parse_for(Machine::This, text)
+    parse_for(Machine::default(), text)
 }
 
 pub fn parse_for(machine: Machine, text: &[u8]) -> Result<Unit, Reason> {
@@ -42,12 +43,12 @@ fn read(machine: Machine, text: &[u8]) -> Result<Unit, Reason> {
         return Err(refuse("the preprocessed text is larger than 2 GiB"));
     }
     let target = machine.target().ok_or_else(|| refuse("C's types on this machine are unknown"))?;
-    let std = Std::C17;
+    let std = machine.standard();
     let mut names = Interner::new();
     let keywords = Keywords::new(&mut names, std, true);
     // The lexer panics if the text ends with a backslash and a line break.
     let (raw, lexed) = rucc_lex::tokenize(text.trim_ascii_end(), 0, Options::new(), &mut names);
-    let (mut kept, system) = tokens::select(&raw, text, &keywords);
+    let (mut kept, system, pragmas) = tokens::select(&raw, text, &keywords);
     tokens::check_depth(&kept, text)?;
     let forwards = nested::define_early(&mut kept, &keywords, &mut names);
 
@@ -97,6 +98,8 @@ fn read(machine: Machine, text: &[u8]) -> Result<Unit, Reason> {
     scopes::resolve_other_names(&mut parsed.ast, &tokens, &names, &mut unit, &system);
     nested::move_bodies(&mut unit, &forwards);
     scopes::find_owners(&mut unit);
+    overrides::mark(&mut parsed.ast, &mut unit);
+    unfamiliar::mark(&parsed.ast, &names, &pragmas, &system, &mut unit);
     Ok(unit)
 }
 
@@ -161,6 +164,8 @@ impl Reader<'_> {
             body: self.statement(body),
             span: Span { start: span(tree.definition_span(id)).start, end: span(tree.stmt_span(body)).end },
         });
+        let in_system_header = system.contains(span(tree.decl_span(id)));
+        let is_renamed = declaration.asm_label.or(declaration.register).is_some() && !in_system_header;
         Symbol {
             name: self.name(declaration.name),
             span: span(tree.decl_span(id)),
@@ -174,11 +179,14 @@ impl Reader<'_> {
             // What an alias stands for is not followed, so it is as good as a library's.
             is_defined: declaration.state != Definition::Declared && declaration.alias.is_none(),
             is_weak: declaration.flags.contains(DeclFlags::WEAK),
-            in_system_header: system.contains(span(tree.decl_span(id))),
+            in_system_header,
+            unfamiliar: is_renamed
+                .then(|| Reason { span: span(tree.decl_span(id)), text: "an assembler name".into() }),
             alignment: self.unit.types[ty].alignment.max(declaration.alignment.map_or(1, u64::from)),
             owner: None,
             is_captured: false,
             initialiser,
+            has_overrides: false,
             function,
             cleanup: declaration.cleanup.map(symbol_id),
         }

@@ -10,13 +10,13 @@ use super::tokens::SystemText;
 use crate::{Linkage, Mention, Span, SymbolId, Unit, Use};
 
 /// Spans that nest, each with a value.
-struct Nest<T> {
+pub struct Nest<T> {
     /// By their starts, each with the index of the one around it.
     spans: Vec<(Span, T, Option<usize>)>,
 }
 
 impl<T: Copy> Nest<T> {
-    fn new(mut items: Vec<(Span, T)>) -> Self {
+    pub fn new(mut items: Vec<(Span, T)>) -> Self {
         items.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
         let mut nest = Self { spans: Vec::new() };
         for (span, value) in items {
@@ -31,7 +31,7 @@ impl<T: Copy> Nest<T> {
             .find(|&index| byte < self.spans[index].0.end)
     }
 
-    fn around(&self, byte: usize) -> Option<T> {
+    pub fn around(&self, byte: usize) -> Option<T> {
         self.index_around(byte).map(|index| self.spans[index].1)
     }
 }

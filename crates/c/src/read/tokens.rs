@@ -4,6 +4,7 @@
 //! typedef unsigned U; int unused(void); inline U used(U x) { … }   →   typedef unsigned U; inline U used(U x);
 //! ```
 
+use itertools::Itertools;
 use rucc_lex::{Keyword, Keywords, PpToken, PpTokenKind, Punct, TokenFlags};
 use rustc_hash::FxHashSet;
 
@@ -22,8 +23,16 @@ impl SystemText {
     }
 }
 
-pub fn select(raw: &[PpToken], text: &[u8], keywords: &Keywords) -> (Vec<PpToken>, SystemText) {
-    let runs = join_runs(split_at_linemarkers(raw, text), text);
+/// One of the user's.
+pub struct Pragma {
+    pub span: Span,
+    /// The tokens after `#pragma`, with a space between any two.
+    pub words: String,
+}
+
+pub fn select(raw: &[PpToken], text: &[u8], keywords: &Keywords) -> (Vec<PpToken>, SystemText, Vec<Pragma>) {
+    let (parts, pragmas) = split_at_linemarkers(raw, text);
+    let runs = join_runs(parts, text);
     let users_tokens = runs.iter().filter(|run| !run.is_system).flat_map(|run| &run.tokens);
     let used: FxHashSet<_> = users_tokens.filter_map(|token| token.value).collect();
     let (mut kept, mut system, mut depth) = (Vec::new(), SystemText::default(), 0);
@@ -40,7 +49,7 @@ pub fn select(raw: &[PpToken], text: &[u8], keywords: &Keywords) -> (Vec<PpToken
             kept.extend(&run.tokens);
         }
     }
-    (kept, system)
+    (kept, system, pragmas)
 }
 
 struct Run {
@@ -65,16 +74,21 @@ fn join_runs(parts: Vec<Part>, text: &[u8]) -> Vec<Run> {
     runs
 }
 
-/// Drops every directive but `#pragma pack`.
-fn split_at_linemarkers<'a>(raw: &[PpToken], text: &'a [u8]) -> Vec<Part<'a>> {
+/// Of the directives, only `#pragma pack` stays among the tokens.
+fn split_at_linemarkers<'a>(raw: &[PpToken], text: &'a [u8]) -> (Vec<Part<'a>>, Vec<Pragma>) {
     let written = |token: &PpToken| &text[span(token.span).range()];
-    let mut system_files = FxHashSet::default();
+    let (mut system_files, mut pragmas) = (FxHashSet::default(), Vec::new());
     let (mut parts, mut part): (_, Part) = (Vec::new(), (None, Vec::new()));
     for line in raw.chunk_by(|_, next| !next.flags.has(TokenFlags::START_OF_LINE)) {
         let line = line.strip_suffix(&raw[raw.len() - 1..]).unwrap_or(line);
         let is_pack = matches!(line, [_, a, b, ..] if written(a) == b"pragma" && written(b) == b"pack");
         if is_pack || line.first().is_some_and(|token| token.punct() != Some(Punct::Hash)) {
             part.1.extend(line);
+        } else if let [hash, word, rest @ ..] = line
+            && written(word) == b"pragma"
+        {
+            let words = rest.iter().map(|token| String::from_utf8_lossy(written(token))).join(" ");
+            pragmas.extend(part.0.is_none().then_some(Pragma { span: span(hash.span), words }));
         } else if let Some(at) = line.iter().position(|token| token.kind == PpTokenKind::StringLit)
             && line[at - 1].kind == PpTokenKind::Number
         {
@@ -90,7 +104,7 @@ fn split_at_linemarkers<'a>(raw: &[PpToken], text: &'a [u8]) -> Vec<Part<'a>> {
         }
     }
     parts.push(part);
-    parts
+    (parts, pragmas)
 }
 
 /// Keeps what is needed of the first declaration, and returns its length.

@@ -35,6 +35,14 @@ fn written(helpers: &str, body: &str) -> String {
 }
 
 #[test]
+fn a_function_is_known_by_where_it_is_declared_and_not_by_its_name() {
+    assert_eq!(written("", "strlen((char *)a);"), "");
+    assert_eq!(written("void shuffle(int *);", "shuffle(a);"), "a world");
+    assert_eq!(written("int read(int *, int *);", "read(a, b);"), "a b world");
+    assert_eq!(written("__attribute__((weak)) void hook(int *p) {}", "hook(a);"), "a world");
+}
+
+#[test]
 fn what_is_only_read_is_not_written() {
     let helpers = "int sum(int *p, int n) { return n ? *p + sum(p + 1, n - 1) : 0; }
         void copy(int *to, int *from) { *to = *from; } int *at(int *p, int i) { return p + i; }

@@ -223,6 +223,55 @@ fn what_is_doubtful_is_refused() {
 }
 
 #[test]
+fn what_only_the_c_compiler_understands_stays_c() {
+    let call = "y[0] = f(n);";
+    for (prelude, body, reason) in [
+        ("int parity(unsigned);", "y[0] = parity(n);", "calls `parity`"),
+        ("int f(int) __asm__(\"abs\");", call, "assembler name"),
+        ("int ffs(int v) { return v; }", "y[0] = ffs(n);", "its own `ffs`"),
+        ("__attribute__((weak)) int f(int v) { return v; }", call, "weak"),
+        ("#pragma weak f\nint f(int v) { return v; }", call, "weak"),
+        (
+            "__attribute__((optimize(\"wrapv\"))) static int f(int v) { return v; }",
+            call,
+            "attribute `optimize`",
+        ),
+        ("int f(int) __attribute__((novel)); int f(int v) { return v; }", call, "attribute `novel`"),
+        ("struct __attribute__((ms_struct)) s { int a; };", "y[0] = n;", "attribute `ms_struct`"),
+        ("#pragma GCC optimize(\"fast-math\")", "y[0] = n;", "#pragma GCC optimize"),
+        ("", "#pragma omp simd\nfor (int i = 0; i < n; i++) y[i] = 1;", "#pragma omp simd"),
+        ("", "y[0] = __alignof__(x[0]);", "__alignof__"),
+        ("", "y[0] = __builtin_constant_p(n);", "__builtin_constant_p"),
+        ("", "y[0] = __builtin_sin(2);", "__builtin_sin"),
+        ("", "char a[2][4] = { [1][3] = 1, [1] = \"a\" }; y[0] = a[1][3];", "override"),
+        ("", "int a[2][2] = { [0][1] = 1, [0] = {} }; y[0] = a[0][1];", "override"),
+        (
+            "struct p { int a, b; };",
+            "struct p p = { 1, 2 }, q[] = { p, [0].a = 3 }; y[0] = q->b;",
+            "override",
+        ),
+        ("", "int a[2] = { [1] = s[0]++, [0] = s[0]++ }; y[0] = a[0];", "order"),
+    ] {
+        let cause = ints(prelude).lower(body).expect_err(body);
+        assert!(cause.text.contains(reason), "{prelude} {body}: {cause}");
+    }
+    // These bear on other functions only, or on no value.
+    let prelude =
+        "__attribute__((novel)) int other(void); static int __attribute__((hot)) f(int v) { return v; }
+        int another(int v) { return __alignof__(v); }\n#pragma GCC diagnostic ignored \"-Wall\"";
+    ints(prelude).agree(&["#pragma GCC unroll 4\nfor (int i = 0; i < n; i++) y[i] = f(i);"]);
+}
+
+#[test]
+fn a_struct_value_is_kept_from_later_writes() {
+    ints(
+        "typedef struct { unsigned char b[3]; } P; static P get(const void *p) { return *(const P *)p; }
+          static int after(const unsigned char *b, int *s) { *s = 0; return b[0]; }",
+    )
+    .agree(&["*(P *)((char *)s + 1) = get(s);", "y[0] = after(get(s).b, s);"]);
+}
+
+#[test]
 fn declarations_that_were_not_understood_are_not_used() {
     let table = ints("static const int table[] = { 1, __builtin_absent(2) };");
     assert!(table.lower("y[0] = table[n];").is_err() && table.lower("y[0] = n;").is_ok());

@@ -1,4 +1,5 @@
 mod compare;
+mod coverage;
 mod effects;
 mod lower;
 mod operations;

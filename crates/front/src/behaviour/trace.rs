@@ -107,6 +107,7 @@ impl<'a> Tracer<'a> {
         });
         let has_doubts = |symbol: &SymbolId| {
             unit.symbols[*symbol].function.as_ref().is_none_or(|it| unit.doubt_in(it.span).is_some())
+                || unit.symbols[*symbol].unfamiliar.is_some()
         };
         let calls_back = |name: &Name| {
             let is_users_nested = name.unit == definition.unit && !exchanging.contains(&name.symbol);

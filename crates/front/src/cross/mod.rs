@@ -29,7 +29,7 @@ pub struct Cross<'a> {
 
 pub fn machine(toolchain: &Toolchain) -> Result<Machine, Diagnostic> {
     if toolchain.target() == Target::ThisMachine {
-        return Ok(Machine::This);
+        return Ok(Machine::this(|name| toolchain.predefined(name)));
     }
     Machine::other(|name| toolchain.predefined(name)).ok_or_else(|| {
         Diagnostic::error("sigmac cannot build for the C compiler's target")

@@ -13,6 +13,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sigmac_c::{Length, SymbolId, TypeKind};
 
+use super::zeros::Part;
 use crate::source::{Definition, Mark, Usage, name_functions, write_base};
 use crate::syntax::{Claim, Declaration, Entity, Function, Section, Span};
 use crate::writer::{Edits, Writer, c_string};
@@ -382,6 +383,10 @@ impl<'a> Members<'a> {
         }
     }
 
+    pub(super) fn claimed_ports(&self, claim: &Claim) -> String {
+        if self.is_whole_array(claim) { self.port_count(claim.ports.port) } else { "1".into() }
+    }
+
     /// Writes the number of the claim's first port, with arrays flattened.
     pub fn write_port_number(&self, writer: &mut Writer, claim: &Claim) {
         writer.put(sum((0..claim.ports.port).map(|port| self.port_count(port))));
@@ -394,9 +399,7 @@ impl<'a> Members<'a> {
 
     fn write_exchange(&self, writer: &mut Writer, function: &Function) {
         let (tokens, claims) = (writer.tokens, function.claims());
-        let ports = |claim: &Claim| {
-            if self.is_whole_array(claim) { self.port_count(claim.ports.port) } else { "1".into() }
-        };
+        let ports = |claim: &Claim| self.claimed_ports(claim);
         self.write_signature(writer, function, false);
         writer.put(" { ").put(if self.is_callback(function) {
             self.enter("sc_current_record()")
@@ -424,6 +427,12 @@ impl<'a> Members<'a> {
         if self.is_guarded {
             self.write_guards(writer, function, self.part.as_ref().map(|(_, state)| state.as_str()));
         }
+        self.write_clearing(writer, function, |writer, index, _, part| {
+            writer.put(match part {
+                Part::Count => format!("sc_claims[{index}].tokens"),
+                Part::FirstPort => sum(claims[..index].iter().map(ports)),
+            });
+        });
         let end =
             if self.is_guarded { "sc_guards_close(); sc_exchange_end();" } else { "sc_exchange_end();" };
 

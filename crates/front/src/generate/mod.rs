@@ -6,6 +6,7 @@ mod parts;
 mod root;
 mod skeleton;
 mod units;
+mod zeros;
 
 pub use guards::guarded;
 pub use members::{Hidden, Members, hidden_fields};

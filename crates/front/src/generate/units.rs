@@ -14,6 +14,7 @@ use sigmac_kernel::Code;
 use super::guards::GUARDS_HEADER;
 use super::members::Members;
 use super::parts::{SPLIT_HEADER, write_parts};
+use super::zeros::{Part, keep_zeros};
 use super::{drop_thread_storage, static_id, write_prelude};
 use crate::Options;
 use crate::cross::Cross;
@@ -69,6 +70,7 @@ pub fn run_time_unit(
         edits.after(usages.statics[&name].semicolon, &assertion);
     }
     redirect_statics(usages, memory, unit, &reached, &mut edits);
+    keep_zeros(usages, unit, &mut edits);
     let common = edits.clone();
     own.iter().for_each(|(members, _)| members.rewrite(&mut edits));
     drop_graph_building(usages, unit, &mut edits);
@@ -257,14 +259,21 @@ fn write_agent(
     open(writer, start.name(), &entry_name(definition, Entry::Start));
     writer.put(members.call_start()).line(" }");
     if let Some(name) = &code.fire {
-        let fields = members.struct_name();
+        let (fields, units) = (members.struct_name(), &templates.usages.linked.units);
+        let is_inexact = members.usage.reach.keys().any(|it| units[it.unit].folds_inexactly(it.symbol));
+        let constants = if is_inexact { "sc_record" } else { "sc_constants" };
         writer.at(start.name()).put(format!(
             "static inline __attribute__((always_inline, unused)) void {name}(const void *sc_constants, void *sc_record, \
              void *const *sc_tokens) {{ {fields} *sc_self = (void *)((char *)sc_record + {0}), \
-             *sc_fixed = (void *)((char *)sc_constants + {0}); {1}(sc_self, sc_fixed",
+             *sc_fixed = (void *)((char *){constants} + {0}); (void)sc_constants; ",
             members.offset,
-            members.body_name(start),
         ));
+        members.write_clearing(writer, start, |writer, _, claim, part| match (part, &claim.count) {
+            (Part::Count, Some(count)) => _ = writer.copy(count.clone()),
+            (Part::Count, None) => _ = writer.put("1"),
+            (Part::FirstPort, _) => members.write_port_number(writer, claim),
+        });
+        writer.put(format!("{}(sc_self, sc_fixed", members.body_name(start)));
         for claim in start.claims() {
             writer.put(if members.is_whole_array(claim) { ", (void *)&sc_tokens[" } else { ", sc_tokens[" });
             members.write_port_number(writer, claim);

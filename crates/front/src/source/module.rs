@@ -120,6 +120,14 @@ impl Module {
         self.copies.get(index).map_or(0, |&(_, token)| token)
     }
 
+    /// The tokens of an expression, whose span may leave out parentheses at its ends.
+    pub fn tokens_of(&self, span: sigmac_c::Span) -> Span {
+        let inner = self.token_at(span.start)..self.token_at(span.end - 1) + 1;
+        let brackets = inner.clone().filter(|&at| matches!(self.tokens.text(at), "(" | ")"));
+        let partners = brackets.map(|at| self.tokens.partner(at));
+        partners.fold(inner, |span, partner| span.start.min(partner)..span.end.max(partner + 1))
+    }
+
     pub fn used_at(&self, token: usize) -> Option<SymbolId> {
         self.used[token]
     }

@@ -234,11 +234,7 @@ impl<'a> Process<'a> {
 
     /// With the parentheses that the span of an expression leaves out at its ends.
     pub fn tokens_of(&self, span: sigmac_c::Span) -> Span {
-        let (module, tokens) = (self.definition.module, self.definition.tokens());
-        let inner = module.token_at(span.start)..module.token_at(span.end - 1) + 1;
-        let partners =
-            inner.clone().filter(|&at| matches!(tokens.text(at), "(" | ")")).map(|at| tokens.partner(at));
-        partners.fold(inner, |span, partner| span.start.min(partner)..span.end.max(partner + 1))
+        self.definition.module.tokens_of(span)
     }
 
     /// An estimate of the operations of some code, or of its slice.

@@ -48,7 +48,8 @@ impl Emitter {
 
         let (exact, ordinary) =
             (passes(each).is_some(), each.step == 1 && each.start.scalar() != Scalar::U64);
-        let schedule = schedule(&groups, expected, exact, ordinary);
+        let is_moderate = self.scope.ranges.of(&each.start).is_moderate();
+        let schedule = schedule(&groups, expected, exact, ordinary && is_moderate);
         if let (false, together @ 2..) = (exact, schedule.tiers[0].0.passes as u64) {
             self.code.preferred_steps = self.code.preferred_steps.max(together * each.step.unsigned_abs());
         }
@@ -65,15 +66,22 @@ impl Emitter {
                     .map_or(0, |start| start.rem_euclid(size));
                 let rewind = if skew > 0 { format!("{at} -= {skew}") } else { String::new() };
                 self.line(format!(
-                    "if ({end} - {at} >= {size}) for ({rewind}; {at} < {end}; {at} += {size}) {{"
+                    "if ({end} >= {at} + {size}) for ({rewind}; {at} < {end}; {at} += {size}) {{"
                 ));
                 let lowest = if skew > 0 { format!("{at} < {start} ? {start} : ") } else { String::new() };
                 self.line(format!(
                     "const sc_i64 {counter} = {lowest}{at} < {end} - {size} ? {at} : {end} - {size};"
                 ));
             } else {
-                let last = signed_term((size - 1) * each.step);
-                self.line(format!("for (; {at}{last} {short} {end}; {at} += {}) {{", size * each.step));
+                let last = (size - 1) * each.step;
+                let is_whole = if is_moderate || last == 0 {
+                    format!("{at}{} {short} {end}", signed_term(last))
+                } else {
+                    // The last pass's counter may not exist.
+                    let (low, high) = if each.step > 0 { (&at, &end) } else { (&end, &at) };
+                    format!("{low} < {high} && (sc_u64){high} - (sc_u64){low} > {}", last.abs())
+                };
+                self.line(format!("for (; {is_whole}; {at} += {}) {{", size * each.step));
                 self.line(format!("const {c_type} {counter} = {at};"));
             }
             self.append(&group.code, times);

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use sigmac_kernel::{
-    BinaryOperator, Comparison, Expression, Place, Scalar, UnaryOperator, library_functions,
+    BinaryOperator, Comparison, Expression, Place, Scalar, UnaryOperator, is_library_function,
 };
 
 use super::cost::Unit;
 use super::{Emitter, Value, Vector, scalar_type};
 use crate::build::as_integer;
-use crate::intrinsic::{BITS, LAST};
+use crate::intrinsic::{BITS, LAST, rare};
 use crate::linear::Linear;
 use crate::value;
 use crate::walk::operands;
@@ -35,6 +35,11 @@ pub fn constant(scalar: Scalar, bits: u64) -> String {
 
 fn reinterpret(to: Scalar, from: Scalar, text: &str) -> String {
     format!("((union {{ {} from; {} to; }}){{{text}}}).to", scalar_type(from), scalar_type(to))
+}
+
+/// Hides where a float comes from. GCC turns `0.0 - (double)i` and `0.0 - fabs(x)` into negations, which give the wrong zero.
+fn opaque(scalar: Scalar, text: &str) -> String {
+    format!("({}){{{text}}}", scalar_type(scalar))
 }
 
 pub fn operator_symbol(operator: BinaryOperator) -> &'static str {
@@ -106,11 +111,7 @@ impl Emitter {
                     _ => self.charge(unit, 1.0),
                 }
                 let symbol = operator_symbol(*operator);
-                let from_zero =
-                    *operator == Subtract && scalar.is_float() && **left == Expression::Constant(scalar, 0);
                 let (left, mut right) = (self.scalar(left, lane), self.scalar(right, lane));
-                // GCC 12 turns `0.0 - (double)i` into a negation, which gives the wrong zero.
-                let left = if from_zero { format!("({own}){{0}}") } else { left };
                 let most = 8 * scalar.bytes() as i64 - 1;
                 match (operator, known) {
                     (ShiftLeft | ShiftRight, Some(count)) => right = (count & most).to_string(),
@@ -142,7 +143,15 @@ impl Emitter {
                 if scalar.is_float() || operand.scalar().is_float() {
                     self.charge(Unit::Add, 2.0);
                 }
-                format!("({own}){}", self.scalar(operand, lane))
+                let text = format!("({own}){}", self.scalar(operand, lane));
+                if scalar.is_float() { opaque(scalar, &text) } else { text }
+            }
+            Expression::Select(condition, then, otherwise) if let Some(condition) = rare(condition) => {
+                let (condition, otherwise) = (self.condition(condition, lane), self.scalar(otherwise, lane));
+                let cost = self.code.cost;
+                let then = self.scalar(then, lane);
+                self.code.cost = cost;
+                format!("({own})(__builtin_expect({condition}, 0) ? {then} : {otherwise})")
             }
             Expression::Select(condition, then, otherwise) => {
                 self.charge(Unit::Scalar, 1.0);
@@ -168,12 +177,12 @@ impl Emitter {
                     format!("({}){}", scalar_type(argument.scalar()), self.scalar(argument, lane))
                 });
                 let arguments = arguments.join(", ");
-                match library_functions().find(|plain| name.strip_prefix("__builtin_") == Some(plain)) {
+                match name.strip_prefix("__builtin_").filter(|plain| is_library_function(plain)) {
                     Some(plain) => format!(
                         "__extension__({{ extern {own} {plain}({}) __attribute__((const)); {plain}({arguments}); }})",
                         parameters.join(", ")
                     ),
-                    None => format!("{name}({arguments})"),
+                    None => opaque(scalar, &format!("{name}({arguments})")),
                 }
             }
         }

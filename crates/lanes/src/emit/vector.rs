@@ -7,6 +7,7 @@ use super::cost::Unit;
 use super::scalar::{comparison_symbol, constant, operator_symbol};
 use super::{Emitter, Lanes, Value, Vector, exact_type, scalar_type, signed, unsigned, vector_type};
 use crate::build::{self, as_integer, integer};
+use crate::intrinsic::rare;
 use crate::linear::Linear;
 use crate::value;
 use crate::walk::{Variables, has_load, is_risky_division, operands_mut};
@@ -228,6 +229,9 @@ impl Emitter {
 
     fn select(&mut self, condition: &Expression, then: &Expression, otherwise: &Expression) -> Vector {
         let scalar = then.scalar();
+        if let Some(condition) = rare(condition) {
+            return self.rare_choice(condition, then, otherwise);
+        }
         if let Some(extreme) = self.extreme(condition, then, otherwise) {
             return extreme;
         }
@@ -251,6 +255,26 @@ impl Emitter {
         };
         self.scope.readable.truncate(readable);
         result
+    }
+
+    /// `then` is computed only if a lane takes it, and is counted as free.
+    fn rare_choice(&mut self, condition: &Expression, then: &Expression, otherwise: &Expression) -> Vector {
+        let (usual, mask) = (self.vector(otherwise), self.mask(condition));
+        let result = self.varying_variable(usual.scalar);
+        self.scope.values.insert(result, Value::Varying(usual.clone()));
+        let carriers = self.carry(&[&[Statement::Assign(result, then.clone())]], &Variables::from([result]));
+        let any = self.any(&mask);
+        let code = self.aside(|this| {
+            let unusual = this.vector(then);
+            let blended = this.blend(mask, &unusual, &usual);
+            this.scope.values.insert(result, Value::Varying(blended));
+            this.hand_over(&carriers);
+            Some(())
+        });
+        self.line(format!("if (__builtin_expect(({any}) != 0, 0)) {{"));
+        self.append(&code.expect("vectors can always be written"), 0.0);
+        self.line("}");
+        self.vector(&Expression::Variable(usual.scalar, result))
     }
 
     /// Computes the expression's operands as vectors, and the last operation in each running lane by itself.

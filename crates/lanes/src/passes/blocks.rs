@@ -3,7 +3,7 @@
 use sigmac_kernel::{Comparison, Expression, Kernel, Loop, Scalar, Statement, VariableId};
 
 use crate::build::{add, cast, compare, long, new_variable, read, select, subtract};
-use crate::range::passes;
+use crate::range::{Ranges, passes};
 use crate::walk::{any_statement, substitute};
 
 pub const FEWEST_PASSES: i64 = 32;
@@ -21,6 +21,7 @@ impl<'a> Blocks<'a> {
     pub fn fits(each: &Loop) -> bool {
         each.step == 1
             && each.start.scalar().is_signed()
+            && Ranges::default().of(&each.start).is_moderate()
             && passes(each).is_none_or(|passes| passes >= FEWEST_PASSES)
             && !any_statement(&each.body, &|statement| {
                 matches!(statement, Statement::Opaque(..) | Statement::Blame(_))

@@ -40,6 +40,7 @@ fn cuts(each: &Loop) -> Option<[i64; 4]> {
     if each.step != 1
         || own < FEWEST_PASSES
         || end.checked_sub(start) != Some(own)
+        || ![&each.start, &each.end].iter().all(|bound| Ranges::default().of(bound).is_moderate())
         || is_lockstep(each)
         || size(&each.body) > LARGEST_BODY
         || any_statement(&each.body, &is_long)

@@ -6,8 +6,9 @@
 
 use sigmac_kernel::{BinaryOperator, Comparison, Expression, Scalar, Statement, UnaryOperator};
 
+use super::quiet::Signalling;
 use crate::build::{add, binary, cast, compare, select};
-use crate::intrinsic::reinterpret;
+use crate::intrinsic::{RARELY, reinterpret};
 use crate::value::{self, integer_of};
 use crate::walk::{blocks_mut, each_expression_mut, has_load, node_count};
 
@@ -16,8 +17,9 @@ const LARGEST_OPERAND: usize = 200;
 
 pub fn rewrite_idioms(block: &mut [Statement]) {
     make_choices(block);
+    let signalling = Signalling::of(block);
     each_expression_mut(block, &mut |node| {
-        if let Some(better) = call(node).or_else(|| clamp(node)) {
+        if let Some(better) = call(node, &signalling).or_else(|| clamp(node)) {
             *node = better;
         }
     });
@@ -73,7 +75,7 @@ fn bound(node: &Expression) -> Option<(Comparison, &Expression, u64, &Expression
     }
 }
 
-fn call(node: &Expression) -> Option<Expression> {
+fn call(node: &Expression, signalling: &Signalling) -> Option<Expression> {
     let Expression::Call(scalar, name, arguments) = node else { return None };
     let operand = arguments.first().filter(|operand| node_count(operand) <= LARGEST_OPERAND)?;
     let float = operand.scalar();
@@ -103,12 +105,18 @@ fn call(node: &Expression) -> Option<Expression> {
             );
             cast(*scalar, library("trunc", add(operand.clone(), reinterpret(float, half))))
         }
-        // Libraries differ on which of two zeros is the greater.
+        // Libraries differ on which of two zeros is the greater, and on signalling NaNs.
         ("fmin" | "fmax", [limit @ Expression::Constant(_, bits)])
             if value::to_float(float, *bits).abs() > 0.0 =>
         {
             let comparison = if name.contains("min") { Comparison::Less } else { Comparison::Greater };
-            select(compare(comparison, operand.clone(), limit.clone()), operand.clone(), limit.clone())
+            let extreme =
+                select(compare(comparison, operand.clone(), limit.clone()), operand.clone(), limit.clone());
+            if !signalling.may_be(operand) {
+                return Some(extreme);
+            }
+            let is_nan = compare(Comparison::NotEqual, operand.clone(), operand.clone());
+            select(Expression::Call(Scalar::I32, RARELY.into(), vec![is_nan]), node.clone(), extreme)
         }
         _ => return None,
     })

@@ -6,11 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use sigmac_kernel::{BinaryOperator, Expression, Kernel, Loop, Statement, VariableId};
+use sigmac_kernel::{BinaryOperator, Expression, Kernel, Loop, Scalar, Statement, VariableId};
 
 use crate::build::{add, as_integer, cast, integer, multiply, new_variable, read, subtract};
 use crate::liveness::{exposed, live_inside, step_back};
-use crate::range::passes;
+use crate::range::{Ranges, passes};
 use crate::walk::{Variables, assigned, blocks, blocks_mut};
 
 /// Returns whether it found any.
@@ -34,25 +34,28 @@ fn visit(kernel: &mut Kernel, block: &mut Vec<Statement>, mut live: Variables) {
         if let Statement::For(each) = &mut statement {
             for (variable, advance) in advances(each) {
                 let (here, scalar) = (read(kernel, variable), kernel.variables[variable].scalar);
-                if passes(each).is_none() && after.contains(&variable) {
+                let distance =
+                    passes(each).and_then(|passes| i32::try_from(advance.checked_mul(passes)?).ok());
+                if distance.is_none() && after.contains(&variable) {
                     continue;
                 }
-                let [initial, start] = [scalar; 2].map(|scalar| new_variable(kernel, "initial", scalar));
-                let done = subtract(cast(scalar, read(kernel, each.counter)), read(kernel, start));
-                let now = add(read(kernel, initial), multiply(done, integer(scalar, advance / each.step)));
-                each.body.insert(0, Statement::Assign(variable, now));
+                // An `int` that is cut from a larger counter would wrap where the variable doesn't.
+                let values = Ranges::default().of_counter(each).union(Ranges::default().of(&each.start));
+                let exact = if scalar == Scalar::I32 && !values.fits(scalar) { Scalar::I64 } else { scalar };
+                let [initial, start] = [scalar, exact].map(|scalar| new_variable(kernel, "initial", scalar));
+                let done = subtract(cast(exact, read(kernel, each.counter)), read(kernel, start));
+                let moved = multiply(done, integer(exact, advance / each.step));
+                let now = add(cast(exact, read(kernel, initial)), moved);
+                each.body.insert(0, Statement::Assign(variable, cast(scalar, now)));
                 before.extend([
                     Statement::Assign(initial, here.clone()),
-                    Statement::Assign(start, cast(scalar, each.start.clone())),
+                    Statement::Assign(start, cast(exact, each.start.clone())),
                 ]);
-                if let Some(passes) = passes(each) {
+                if let Some(distance) = distance {
                     // In this form, it can be an advance of the loop around.
                     let working = new_variable(kernel, "walking", scalar);
                     crate::walk::rename(&mut each.body, &|old| if old == variable { working } else { old });
-                    backwards.push(Statement::Assign(
-                        variable,
-                        add(here, integer(scalar, advance.wrapping_mul(passes))),
-                    ));
+                    backwards.push(Statement::Assign(variable, add(here, integer(scalar, distance.into()))));
                 }
             }
         }

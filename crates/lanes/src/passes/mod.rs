@@ -12,6 +12,7 @@ pub mod jam;
 pub mod narrow;
 pub mod pair;
 pub mod promote;
+mod quiet;
 pub mod skew;
 mod stages;
 pub mod sums;

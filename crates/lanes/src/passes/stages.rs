@@ -67,7 +67,7 @@ impl Stage {
                 return None;
             }
             let deeper = |(outer, pass): (&Vec<_>, i64)| {
-                [&outer[..], &[(each.counter, start + pass * each.step)]].concat()
+                [&outer[..], &[(each.counter, start.wrapping_add(pass.wrapping_mul(each.step)))]].concat()
             };
             points = points.iter().cartesian_product(0..passes).map(deeper).collect();
             counters.insert(each.counter);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use sigmac_graph::Role;
 use sigmac_kernel::{Kernel, Program, Record, Statement, Storage};
-use sigmac_lanes::{build, simplify, walk};
+use sigmac_lanes::{Output, build, clear_unwritten, simplify, walk};
 
 use super::{Folded, Form};
 use crate::network::{Node, NodeId};
@@ -38,6 +38,7 @@ pub(crate) fn field_bytes(record: &Record, field: u32) -> Vec<u8> {
 }
 
 /// The members' kernel, with each field that they share and never write as a constant, if `may_share` allows.
+/// It writes every byte of its outputs.
 pub(crate) fn specialise(
     folded: &Folded,
     members: &[NodeId],
@@ -62,6 +63,19 @@ pub(crate) fn specialise(
         }
     }
     simplify(&mut kernel);
+    let (node, statements) = (&folded.network.nodes[members[0]], kernel.body.len());
+    for (declaration, ports) in (0..).zip(declarations(program, node)) {
+        if let ports @ [first, ..] = &node.ports[ports]
+            && first.writes
+        {
+            let token_bytes = folded.bundles[folded.homes[first.stream].ring].token_bytes;
+            let tokens = ports.iter().map(|port| port.tokens).collect();
+            clear_unwritten(&mut kernel, &Output { declaration, token_bytes, tokens });
+        }
+    }
+    if kernel.body.len() > statements {
+        simplify(&mut kernel);
+    }
     let unsized_array = |statement: &Statement| matches!(statement, Statement::Allocate(_, bytes) if build::as_integer(bytes).is_none());
     (!walk::any_statement(&kernel.body, &unsized_array)).then_some(kernel)
 }

@@ -3,9 +3,9 @@
 use index_vec::IndexVec;
 use itertools::Itertools;
 use sigmac_graph::{AgentId, InstanceId, VariantId};
-use sigmac_kernel::{Expression, Kernel, MemoryId, Place, Program, Storage};
+use sigmac_kernel::{Expression, Kernel, MemoryId, Place, Program, Scalar, Storage};
 use sigmac_lanes::build::{long, new_memory, place};
-use sigmac_lanes::walk;
+use sigmac_lanes::{Linear, walk};
 
 use super::{Builder, Pointer, sum};
 use crate::fold::field_bytes;
@@ -93,12 +93,14 @@ impl Builder<'_> {
         let size = values[0].len();
         let mut units = Vec::new();
         walk::each_access(&body.body, &mut |place, scalar, _| {
-            units.extend(scalar.filter(|_| place.memory == memory).map(|it| it.bytes() as usize))
+            let whole = |bytes: &u64| Linear::of(&place.offset).is_multiple_of(*bytes as i64);
+            units.extend((place.memory == memory).then(|| scalar.map(Scalar::bytes).filter(whole)));
         });
         let (bytes, scale, stride) = match units.into_iter().all_equal_value() {
             _ if !written && values.iter().all_equal() => (values[0].clone(), 1, 0),
-            // Element by element, so that neighbouring members' values are neighbours.
-            Ok(unit) if size % unit == 0 => {
+            // If every access is to one whole element, neighbouring members' elements can be neighbours.
+            Ok(Some(unit)) if (size as u64).is_multiple_of(unit) => {
+                let unit = unit as usize;
                 let elements = (0..size)
                     .step_by(unit)
                     .flat_map(|at| values.iter().flat_map(move |value| &value[at..at + unit]));

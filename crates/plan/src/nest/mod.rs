@@ -242,14 +242,14 @@ impl Builder<'_> {
         count_to(planes, bundle.planes(), true, copy)
     }
 
-    /// Copies in units of the token's alignment, which most of its fields share.
+    /// Copies in units of the token's alignment, which most of its fields share. A typedef's need not divide its size.
     fn copy_token(
         &mut self,
         bundle: &Bundle,
         from: (MemoryId, Expression),
         to: (MemoryId, Expression),
     ) -> Vec<Statement> {
-        let unit = match bundle.alignment {
+        let unit = match num_integer::gcd(bundle.alignment, bundle.token_bytes) {
             1 => Scalar::U8,
             2 => Scalar::U16,
             4 => Scalar::U32,

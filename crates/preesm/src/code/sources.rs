@@ -57,7 +57,7 @@ impl Sources {
     ) -> Result<Self> {
         let (scratch, code) = (toolchain.scratch()?, project.root.join("Code"));
         let machine = match toolchain.target() {
-            Target::ThisMachine => Machine::This,
+            Target::ThisMachine => Machine::this(|name| toolchain.predefined(name)),
             _ => Machine::other(|name| toolchain.predefined(name)).unwrap_or_default(),
         };
         let stand_ins = stand_ins::write(scratch.path(), project, wrappers)?;
