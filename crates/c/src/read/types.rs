@@ -23,7 +23,9 @@ impl Reader<'_> {
             spelling: self.spelling(canonical).into(),
         });
         self.known_types.insert(written, id);
-        self.unit.types.0[id].kind = self.type_kind(canonical);
+        // A canonical pointer has lost the alignment that a typedef gives what it points to.
+        let is_pointer = matches!(types.kind(written), Kind::Pointer(_));
+        self.unit.types.0[id].kind = self.type_kind(if is_pointer { written } else { canonical });
         id
     }
 

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sigmac_c::{Length, SymbolId, TypeKind};
 
-use super::zeros::Part;
+use super::calls::Part;
 use crate::source::{Definition, Mark, Usage, name_functions, write_base};
 use crate::syntax::{Claim, Declaration, Entity, Function, Section, Span};
 use crate::writer::{Edits, Writer, c_string};
@@ -355,16 +355,23 @@ impl<'a> Members<'a> {
                 || word.starts_with("__attribute")
         };
         let is_inlined = is_body && tokens.is(name, "start") && !function.span().any(resists);
+        let is_loose = |claim: &&Claim| is_body && claim.count.is_some() && self.has_misaligned_tokens(claim);
+        for claim in function.claims().iter().filter(is_loose) {
+            let name = format!(" sc_loose_{} __attribute__((aligned(1))); ", claim.variable);
+            self.write_token_type(writer.put(" typedef "), claim).put(name);
+        }
         writer.at(function.specifiers.span.start).put(" static ");
         writer.put(if is_inlined { "inline __attribute__((always_inline)) " } else { "" });
         writer.copy_with(function.specifiers.span.start..close, instead);
         for claim in function.claims().iter().filter(|_| is_body) {
-            let port = &self.definition.entity.ports[claim.ports.port];
-            writer.put(", __typeof__(").copy(port.token_type.clone());
+            match is_loose(&claim) {
+                true => writer.put(format!(", sc_loose_{}", claim.variable)),
+                false => self.write_token_type(writer.put(", "), claim),
+            };
             writer.put(if self.is_whole_array(claim) {
-                ") *restrict const *restrict "
+                " *restrict const *restrict "
             } else {
-                ") *restrict "
+                " *restrict "
             });
             writer.copy(claim.variable..claim.variable + 1).put(" __attribute__((unused))");
         }
@@ -427,30 +434,15 @@ impl<'a> Members<'a> {
         if self.is_guarded {
             self.write_guards(writer, function, self.part.as_ref().map(|(_, state)| state.as_str()));
         }
-        self.write_clearing(writer, function, |writer, index, _, part| {
+        let result = if self.returns_nothing(function) { "" } else { "__auto_type sc_result = " };
+        self.write_call(writer, function, result, &|writer, index, _, part| {
             writer.put(match part {
                 Part::Count => format!("sc_claims[{index}].tokens"),
                 Part::FirstPort => sum(claims[..index].iter().map(ports)),
             });
         });
-        let end =
-            if self.is_guarded { "sc_guards_close(); sc_exchange_end();" } else { "sc_exchange_end();" };
-
-        let names = function.declarator.argument_names(tokens).unwrap_or_default();
-        let variables = claims.iter().enumerate().map(|(index, claim)| {
-            let token = format!("sc_tokens[{}]", sum(claims[..index].iter().map(ports)));
-            if self.is_whole_array(claim) { format!("(void *)&{token}") } else { token }
-        });
-        let arguments = names.iter().map(|&name| tokens.text(name).to_owned()).chain(variables);
-        let call = format!(
-            "{}(sc_self, sc_fixed{})",
-            self.body_name(function),
-            arguments.map(|it| format!(", {it}")).join("")
-        );
-        writer.put(match self.returns_nothing(function) {
-            true => format!("{call}; {end} }} "),
-            false => format!("__auto_type sc_result = {call}; {end} return sc_result; }} "),
-        });
+        writer.put(if self.is_guarded { "sc_guards_close(); " } else { "" }).put("sc_exchange_end(); ");
+        writer.put(if result.is_empty() { "} " } else { "return sc_result; } " });
     }
 
     fn returns_nothing(&self, function: &Function) -> bool {

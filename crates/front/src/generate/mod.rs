@@ -1,5 +1,6 @@
 //! Turns ΣC into C, twice: the skeleton program that builds the graph, and the units that run it.
 
+mod calls;
 mod guards;
 mod members;
 mod parts;

@@ -11,10 +11,11 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use sigmac_c::{Name, TypeKind};
 use sigmac_kernel::Code;
 
+use super::calls::Part;
 use super::guards::GUARDS_HEADER;
 use super::members::Members;
 use super::parts::{SPLIT_HEADER, write_parts};
-use super::zeros::{Part, keep_zeros};
+use super::zeros::keep_zeros;
 use super::{drop_thread_storage, static_id, write_prelude};
 use crate::Options;
 use crate::cross::Cross;
@@ -268,18 +269,12 @@ fn write_agent(
              *sc_fixed = (void *)((char *){constants} + {0}); (void)sc_constants; ",
             members.offset,
         ));
-        members.write_clearing(writer, start, |writer, _, claim, part| match (part, &claim.count) {
+        members.write_call(writer, start, "", &|writer, _, claim, part| match (part, &claim.count) {
             (Part::Count, Some(count)) => _ = writer.copy(count.clone()),
             (Part::Count, None) => _ = writer.put("1"),
             (Part::FirstPort, _) => members.write_port_number(writer, claim),
         });
-        writer.put(format!("{}(sc_self, sc_fixed", members.body_name(start)));
-        for claim in start.claims() {
-            writer.put(if members.is_whole_array(claim) { ", (void *)&sc_tokens[" } else { ", sc_tokens[" });
-            members.write_port_number(writer, claim);
-            writer.put("]");
-        }
-        writer.line("); }");
+        writer.line("}");
     }
 }
 

@@ -1,49 +1,12 @@
-//! Makes C text give the zeros that a kernel gives: in outputs and padding that nothing writes, and with their sign.
+//! Makes C text give the zeros that a kernel gives: in padding that nothing writes, and with their sign.
 
 use sigmac_c::Storage;
-use sigmac_toolchain::is_library_file;
 
-use super::members::Members;
 use crate::source::{Module, Usages};
-use crate::syntax::{Claim, Function};
-use crate::writer::{Edits, Writer};
+use crate::writer::Edits;
 
 /// A larger local is scratch space, unless tokens have padding too.
 const LARGEST_CLEARED_LOCAL: u64 = 256;
-
-impl Members<'_> {
-    /// Clears the outputs of an exchange. `claimed` writes a part of the claim of that index, as C.
-    pub(super) fn write_clearing(
-        &self,
-        writer: &mut Writer,
-        function: &Function,
-        claimed: impl Fn(&mut Writer, usize, &Claim, Part),
-    ) {
-        // The library's agents write every byte, and a reader's frame is too large to write twice.
-        if is_library_file(&writer.tokens.location(function.name()).file) {
-            return;
-        }
-        for (index, claim) in function.claims().iter().enumerate() {
-            let port = &self.definition.entity.ports[claim.ports.port];
-            if port.is_input {
-                continue;
-            }
-            claimed(writer.put("{ const __typeof__(sizeof 0) sc_count = ("), index, claim, Part::Count);
-            let ports = self.claimed_ports(claim);
-            writer.put(format!("); for (int sc_each = 0; sc_count && sc_each < {ports}; sc_each++) "));
-            claimed(writer.put("__builtin_memset(sc_tokens[sc_each + "), index, claim, Part::FirstPort);
-            writer.put("], 0, sc_count * sizeof(__typeof__(").copy(port.token_type.clone()).put("))); } ");
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Part {
-    /// Of the tokens on each port.
-    Count,
-    /// As an index of `sc_tokens`.
-    FirstPort,
-}
 
 /// Edits the bodies of the unit's functions.
 pub(super) fn keep_zeros(usages: &Usages, unit: usize, edits: &mut Edits) {
