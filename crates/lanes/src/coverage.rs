@@ -13,15 +13,17 @@ use sigmac_kernel::{
     Expression, Kernel, Loop, MemoryId, Place, Scalar, Statement, Storage, Token, VariableId,
 };
 
-use crate::build::{add, integer, long, multiply, new_memory, new_variable, read, repeat};
+use crate::build::{add, as_integer, integer, long, multiply, new_memory, new_variable, read, repeat};
 use crate::fold::Folder;
 use crate::linear::Linear;
 use crate::range::{Ranges, passes};
 use crate::value::integer_of;
-use crate::walk::{any_node, assigned, each_access, each_node_mut, node_count, own_accesses};
+use crate::walk::{any_node, assigned, each_access, each_node_mut, memories, node_count, own_accesses};
 
 /// The most pieces into which strided or tabled stores are written out.
 const MOST_PIECES: i64 = 1 << 16;
+/// Where stores depend on tests of counters, as in packing bits, loops are followed pass by pass.
+const MOST_FOLLOWED_PASSES: i64 = 2048;
 const LARGEST_DEFINITION: usize = 100;
 /// Of a larger token, all is cleared if any part must be.
 const LARGEST_PATCHED_TOKEN: i64 = 64;
@@ -40,18 +42,25 @@ pub fn clear_unwritten(kernel: &mut Kernel, output: &Output) {
     let known = kernel.memories.position(|memory| memory.storage == storage);
     let memory = known.unwrap_or_else(|| new_memory(kernel, "output", storage));
     let row = output.tokens.iter().copied().max().unwrap_or(0) * output.token_bytes;
-    let mut walker = Walker {
-        kernel,
-        memory,
-        output,
-        row,
-        definitions: FxHashMap::default(),
-        ranges: Ranges::default(),
-        blocks: Vec::new(),
-        reads_unwritten: false,
+    let gaps_with = |passes_left| {
+        let mut walker = Walker {
+            kernel,
+            memory,
+            output,
+            row,
+            passes_left,
+            definitions: FxHashMap::default(),
+            ranges: Ranges::default(),
+            blocks: Vec::new(),
+            reads_unwritten: false,
+        };
+        let written = walker.block(&kernel.body);
+        walker.gaps(&if walker.reads_unwritten { Written::default() } else { written })
     };
-    let written = walker.block(&kernel.body);
-    let gaps = walker.gaps(&if walker.reads_unwritten { Written::default() } else { written });
+    let mut gaps = gaps_with(0);
+    if !gaps.is_empty() && gaps_with(MOST_FOLLOWED_PASSES).is_empty() {
+        gaps.clear();
+    }
     if !gaps.is_empty() {
         let stores = clear(kernel, memory, output, &gaps);
         kernel.body.splice(0..0, stores);
@@ -166,6 +175,8 @@ struct Walker<'a> {
     output: &'a Output,
     /// The bytes from one port to the next.
     row: i64,
+    /// That may still be followed one by one.
+    passes_left: i64,
     /// The variables whose values follow from the counters around, which are among them.
     definitions: FxHashMap<VariableId, Expression>,
     ranges: Ranges,
@@ -224,6 +235,11 @@ impl Walker<'_> {
                         add_piece(&mut written, &Linear::of(&address), &[], 0..value.scalar().bytes() as i64);
                     }
                 }
+                Statement::If(condition, then, otherwise)
+                    if let Some(holds) = self.known(condition).as_ref().and_then(as_integer) =>
+                {
+                    written = self.block(if holds != 0 { then } else { otherwise });
+                }
                 Statement::If(_, then, otherwise) => {
                     let before = self.definitions.clone();
                     let then = self.block(then);
@@ -245,8 +261,14 @@ impl Walker<'_> {
     }
 
     fn repetition(&mut self, each: &Loop, bounds: Option<(Expression, Expression)>) -> Written {
-        self.definitions.insert(each.counter, read(self.kernel, each.counter));
         let head = bounds.map(|(start, end)| Loop { start, end, body: Vec::new(), ..*each });
+        if let Some(head) =
+            head.as_ref().filter(|_| self.passes_left > 0 && memories(&each.body).contains(&self.memory))
+            && let Some(count) = passes(head).filter(|&count| count <= self.passes_left)
+        {
+            return self.follow(each, &head.start, count);
+        }
+        self.definitions.insert(each.counter, read(self.kernel, each.counter));
         self.ranges.enter(head.as_ref().unwrap_or(each));
         let pass = self.block(&each.body);
         self.ranges.0.remove(&each.counter);
@@ -278,6 +300,18 @@ impl Walker<'_> {
             }
         }
         all
+    }
+
+    fn follow(&mut self, each: &Loop, start: &Expression, count: i64) -> Written {
+        self.passes_left -= count;
+        self.blocks.push(Written::default());
+        for pass in 0..count {
+            let counter = add(start.clone(), integer(start.scalar(), pass.wrapping_mul(each.step)));
+            self.definitions.insert(each.counter, self.fold(counter, &|_| None));
+            let written = self.block(&each.body);
+            self.blocks.last_mut().expect("it was pushed").extend(&written);
+        }
+        self.blocks.pop().expect("it was pushed")
     }
 
     fn is_written(&self, place: &Place, scalar: Scalar) -> bool {

@@ -41,6 +41,9 @@ fn outputs_that_are_surely_written_are_not_cleared() {
         "for (int b = 0; b < 64; b += 16) for (int i = b; i < b + 16; i++) if (x[i] & 1) y[i] = 1; else y[i] = 2;",
         "for (int i = 0; i < 8; i++) for (int j = 0; j < 8; j++) { int to = 8 * order[i] + order[j]; y[to] = x[j]; }",
         "for (int i = 0; i < 64; i++) { y[i] = 0; for (int k = 0; k < n; k++) y[i] += x[k]; }",
+        "for (int t = 511; t >= 0; t--) if (t % 8 == 0) y[t / 8] = x[t / 8];",
+        "y[0] = n; for (int i = 1; i < 64; i++) y[i] = y[i - 1] + x[i];",
+        "for (int i = 0; i < 8; i++) for (int j = i; j < 8; j++) y[8 * i + j] = y[8 * j + i] = x[j];",
         "memset(y, 0, 256); for (int i = 0; i < 64; i++) y[x[i] % 64u]++;",
         "for (int r = 0; r < 8; r++) { memset(y + 8 * r, 0, 32); for (int c = 0; c < 8; c++) y[8 * r + c] += x[c]; }",
         "for (int r = 1; r < 7; r++) for (int c = 1; c < 7; c++) y[8 * r + c] = x[r];
@@ -65,6 +68,7 @@ fn outputs_that_may_be_left_or_read_first_are_cleared() {
         "for (int i = 0; i < 64; i++) *(short *)(y + i) = 1;",
         "int k = 0; for (int i = 0; i < 64; i++) { y[k] = 1; if (x[i] & 1) k = i; }",
         "for (int i = 0; i < 8; i++) for (int j = 0; j < 8; j++) y[8 * order[i] + order[j & 6]] = 1;",
+        "for (int t = 511; t > 0; t--) if (t % 8 == 0) y[t / 8] = 1;",
         "if (n) memset(y, 1, 256); else memset(y, 1, 252);",
     ] {
         assert!(is_cleared("int", body), "{body}");
