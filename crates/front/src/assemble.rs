@@ -41,10 +41,8 @@ pub fn assemble(
             network.definition(node).filter(|_| made.state != NONE && !starts.contains_key(&made.state))
         {
             let definition = sources.definition(definition.id);
-            starts.insert(
-                made.state,
-                Start { definition, state: dump.state(made.state).ok_or_else(unfinished)?, node },
-            );
+            let state = dump.state(made.state).ok_or_else(unfinished)?;
+            starts.insert(made.state, Start::new(usages, dump, definition, state, node));
         }
     }
     let memory = Memory::new(usages, dump, starts.values(), &|node| network.names.path(node))?;

@@ -76,6 +76,8 @@ pub struct Static {
     pub id: u32,
     pub address: u64,
     pub is_changed: bool,
+    /// Whether a map changed it after a field's initialiser had taken a pointer from it.
+    pub varies: bool,
     /// In a cross build, its initialiser may give the target other bytes.
     pub may_differ: bool,
     pub value: Object,
@@ -97,9 +99,19 @@ pub struct Object {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pointer {
-    /// As its initialiser set it. The address is known for a static only.
+    /// As a static's initialiser set it.
     Initial {
         address: u64,
+    },
+    /// As a field's initialiser sets it again. A string's text is there in case the statics that it reads have changed.
+    Repeated {
+        text: Option<Vec<u8>>,
+    },
+    /// It leads to that place in one of the objects that the field's initialiser names or, if `is_copied`, is held there.
+    Named {
+        index: usize,
+        offset: u64,
+        is_copied: bool,
     },
     String(Vec<u8>),
     /// Set by a map.
@@ -189,6 +201,11 @@ impl<'a> Reader<'a> {
             let pointer = match self.u32()? {
                 0 => Pointer::Initial { address: self.u64()? },
                 1 => Pointer::String(self.sized()?.to_vec()),
+                3 => Pointer::Repeated { text: None },
+                4 => Pointer::Repeated { text: Some(self.sized()?.to_vec()) },
+                kind @ (5 | 6) => {
+                    Pointer::Named { index: self.u32()? as usize, offset: self.u64()?, is_copied: kind == 6 }
+                }
                 _ => Pointer::Address,
             };
             object.pointers.push((offset, pointer));
@@ -259,6 +276,7 @@ impl<'a> Dump<'a> {
                         id,
                         address,
                         is_changed: input.u32()? != 0,
+                        varies: input.u32()? != 0,
                         may_differ: false,
                         value: input.contents(object)?,
                     });

@@ -21,8 +21,10 @@ const HEADERS: [(&str, &str); 4] = [
     ("skeleton.h", SKELETON_HEADER),
     ("support.h", include_str!("../support/support.h")),
 ];
-const SUPPORT: [&str; 5] = [
+const SUPPORT: [&str; 7] = [
     include_str!("../support/main.c"),
+    include_str!("../support/addresses.c"),
+    include_str!("../support/children.c"),
     include_str!("../support/dump.c"),
     include_str!("../support/graph.c"),
     include_str!("../support/state.c"),
@@ -69,6 +71,7 @@ pub fn instantiate(
         let mut command = Command::new(&executable);
         let limits = [Limit::Instances, Limit::Links, Limit::Nesting, Limit::MapTime, Limit::MapMemory];
         command.arg(&path).args(limits.map(|limit| options.limits[limit].to_string()));
+        command.arg(std::process::id().to_string());
         let mut child = command.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(sink).spawn()?;
         drop(command);
         let mut buffer = vec![0; 1 << 16];

@@ -48,12 +48,24 @@ pub struct AgentLayout {
     pub sources: Vec<Source>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     /// The original of a static.
     Static(Name),
     /// The initialiser of this field, evaluated again.
     Initialiser(usize),
+    /// One of the objects that this field's initialiser names. The pointer leads into it, or is copied from it.
+    Named { field: usize, index: usize, is_copied: bool },
+}
+
+impl Source {
+    fn of_field(field: usize, pointer: &Pointer) -> Option<Self> {
+        match *pointer {
+            Pointer::Repeated { .. } => Some(Self::Initialiser(field)),
+            Pointer::Named { index, is_copied, .. } => Some(Self::Named { field, index, is_copied }),
+            _ => None,
+        }
+    }
 }
 
 /// A state that some instance of the agent starts in.
@@ -61,6 +73,39 @@ pub struct Start<'a> {
     pub definition: Definition<'a>,
     pub state: State,
     pub node: u32,
+}
+
+impl<'a> Start<'a> {
+    pub fn new(
+        usages: &Usages,
+        dump: &Dump,
+        definition: Definition<'a>,
+        mut state: State,
+        node: u32,
+    ) -> Self {
+        let varies = |&at: &usize| {
+            let name = definition.module.used_at(at).map(|it| usages.linked.resolve(definition.link(it)));
+            let id = name.filter(|it| usages.statics.contains_key(it)).map(|it| static_id(usages, it));
+            dump.statics.iter().any(|each| each.varies && Some(each.id as usize) == id)
+        };
+        // The program would take these pointers from statics that no longer give them.
+        for (field, pointing) in state.fields.iter_mut().zip(&usages.agents[definition.id].pointing) {
+            for (_, pointer) in &mut field.pointers {
+                match pointer {
+                    Pointer::Repeated { text } if pointing.reads.iter().any(varies) => {
+                        *pointer = text.take().map_or(Pointer::Address, Pointer::String)
+                    }
+                    Pointer::Named { index, is_copied, .. }
+                        if pointing.named.get(*index).is_none_or(|at| *is_copied && varies(at)) =>
+                    {
+                        *pointer = Pointer::Address
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Self { definition, state, node }
+    }
 }
 
 impl<'a> Memory<'a> {
@@ -108,6 +153,8 @@ impl<'a> Memory<'a> {
             private.extend(more);
         }
 
+        memory.check_literals(&private)?;
+
         let pointers = private
             .iter()
             .flat_map(|&it| memory.values[&it].value.pointers.iter().map(move |(_, pointer)| (it, pointer)));
@@ -151,6 +198,29 @@ impl<'a> Memory<'a> {
         )))
     }
 
+    /// A compound literal exists once, so it cannot lead each instance to its own copy of a static.
+    fn check_literals(&self, private: &BTreeSet<Name>) -> Result<(), Diagnostic> {
+        for (&owner, value) in &self.values {
+            let leads_elsewhere = value.value.pointers.iter().any(|(_, pointer)| {
+                matches!(pointer, Pointer::Initial { .. }) && self.target(owner, pointer).is_none()
+            });
+            let tokens = &self.usages.sources.modules[owner.unit].tokens;
+            let initialiser = self.usages.statics[&owner].initialiser.clone().filter(|_| leads_elsewhere);
+            for brace in initialiser.filter(|&at| tokens.is(at, "{") && tokens.before(at) == ")") {
+                let is_inside =
+                    |(at, name): &(_, Name)| tokens.inside(brace).contains(at) && private.contains(name);
+                if let Some((at, _)) = self.usages.named_by(owner).find(is_inside) {
+                    let message = format!(
+                        "all instances share this compound literal, but each has its own `{}`",
+                        tokens.text(at)
+                    );
+                    return Err(tokens.error(at, message, "").help("make the literal a variable"));
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// The static, and the offset in it, that a statically initialised pointer of `owner` points to.
     fn target(&self, owner: Name, pointer: &Pointer) -> Option<(Name, u64)> {
         let &Pointer::Initial { address } = pointer else { return None };
@@ -171,14 +241,13 @@ impl<'a> Memory<'a> {
             _ => None,
         });
         let symbols = fields.chain(hidden).chain(statics.iter().copied().map(Some)).enumerate();
-        let any_pointer = |field: usize, test: fn(&Pointer) -> bool| {
-            starts
-                .iter()
-                .any(|start| start.state.fields[field].pointers.iter().any(|(_, pointer)| test(pointer)))
-        };
+        let pointers =
+            |field: usize| starts.iter().flat_map(move |start| &start.state.fields[field].pointers);
         let has_pointers = |name: &Name| !self.values[name].value.pointers.is_empty();
+        // In the order of the fields, since one may copy a pointer from an earlier one.
         let initialised = (0..state.fields.len())
-            .filter(|&field| any_pointer(field, |it| matches!(it, Pointer::Initial { .. })));
+            .flat_map(|field| pointers(field).filter_map(move |(_, it)| Source::of_field(field, it)))
+            .unique();
         let fields_offset = statics_end.next_multiple_of(state.alignment);
         let offsets = state.fields.iter().filter(|field| field.alignment == 0).map(|field| field.offset);
         AgentLayout {
@@ -189,7 +258,7 @@ impl<'a> Memory<'a> {
                 .map(|field| starts.iter().all(|start| start.state.fields[field].is_zero()))
                 .collect(),
             relocated: (0..state.fields.len())
-                .map(|it| any_pointer(it, |_| true))
+                .map(|it| pointers(it).next().is_some())
                 .chain(statics.iter().map(has_pointers))
                 .collect(),
             table_slot: (fields_offset + state.size).next_multiple_of(POINTER),
@@ -198,7 +267,7 @@ impl<'a> Memory<'a> {
                 .copied()
                 .filter(has_pointers)
                 .map(Source::Static)
-                .chain(initialised.map(Source::Initialiser))
+                .chain(initialised)
                 .collect(),
             statics,
         }
@@ -257,12 +326,16 @@ impl<'a> Memory<'a> {
                 module.clear_padding(ty, bytes);
             }
             for (slot, pointer) in &object.pointers {
-                let own_copy = match source {
+                let (source, own_copy) = match source {
                     Source::Static(owner) => {
-                        self.target(owner, pointer).and_then(|(name, at)| Some(self.offsets.get(&name)? + at))
+                        let target = self.target(owner, pointer);
+                        (source, target.and_then(|(name, at)| Some(self.offsets.get(&name)? + at)))
                     }
-                    Source::Initialiser(_) => None,
+                    Source::Initialiser(field) | Source::Named { field, .. } => {
+                        (Source::of_field(field, pointer).unwrap_or(source), None)
+                    }
                 };
+                let number = layout.sources.iter().take_while(|&&other| other != source).count() as u64 + 1;
                 let from = match (pointer, own_copy) {
                     (Pointer::String(text), _) => {
                         let place = reserve(&mut record, text.len() as u64 + 1, 1);
@@ -270,10 +343,8 @@ impl<'a> Memory<'a> {
                         [0, place]
                     }
                     (_, Some(place)) => [0, place],
-                    _ => [
-                        layout.sources.iter().take_while(|&&other| other != source).count() as u64 + 1,
-                        *slot,
-                    ],
+                    (&Pointer::Named { offset, .. }, _) => [number, offset],
+                    _ => [number, *slot],
                 };
                 table.extend([offset + slot].into_iter().chain(from).flat_map(u64::to_ne_bytes));
             }

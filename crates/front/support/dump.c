@@ -77,6 +77,7 @@ void sc_fault(enum sc_fault kind, int site, sc_handle node, const char *format, 
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
+  sc_end_children();
   sc_put32(&sc_events, SC_FAULT);
   sc_put32(&sc_events, kind);
   sc_put32(&sc_events, (uint32_t)site);

@@ -27,7 +27,7 @@ typedef struct {
   int site, described, state_is_new;
   uint32_t interface, state;
   void *fields;
-  sc_buffer allocations, declarations, description;
+  sc_buffer allocations, memories, declarations, description;
 } frame;
 
 typedef struct {
@@ -35,6 +35,14 @@ typedef struct {
   void *fields;
   uint32_t state;
 } variant;
+
+typedef struct {
+  const volatile void *field;
+  const char *value;
+} memory;
+
+// Nodes lie in blocks, of 2^i for the block i, so that a handle can be told from garbage without following it.
+static struct sc_node *node_blocks[32];
 
 static frame outside, *frames = &outside, *top = &outside;
 static uint32_t instance_count;
@@ -67,19 +75,55 @@ long long sc_count(int site, const char *what, sc_real number) {
 
 static void *allocate(long long size, long long alignment) {
   if (size < 0 || size > sc_limits.bytes) sc_fault(SC_LIMIT, top->site, NULL, "map-memory");
-  char *memory = sc_need(calloc((size_t)(size + alignment), 1));
-  sc_put(&top->allocations, &memory, sizeof memory);
-  return memory + (-(uintptr_t)memory & (uintptr_t)(alignment - 1));
+  char *bytes = sc_need(calloc((size_t)(size + alignment), 1));
+  sc_put(&top->allocations, &bytes, sizeof bytes);
+  return bytes + (-(uintptr_t)bytes & (uintptr_t)(alignment - 1));
 }
 
 long long sc_allocate(long long size, long long alignment) {
   return (long long)((uintptr_t)allocate(size, alignment) - (uintptr_t)top->fields);
 }
 
+void sc_initialise(int site, const char *name, const volatile void *field, long long size, const volatile void *value,
+                   long long given, long long element, long long spare) {
+  if (given - spare > size)
+    sc_fault(SC_MISUSE, site, NULL, "too many initialisers: `%s` has %lld elements, and is given %lld", name,
+             size / element, (given - spare) / element);
+  memcpy((void *)field, (const void *)value, (size_t)(given < size ? given : size));
+}
+
+void sc_remember(const volatile void *field, long long size) {
+  memory kept = {field, memcpy(allocate(size, 1), (const void *)field, (size_t)size)};
+  if (size) sc_put(&top->memories, &kept, sizeof kept);
+}
+
+const char *sc_remembered(const void *field) {
+  for (size_t at = 0; at < top->memories.size; at += sizeof(memory)) {
+    const memory *each = (memory *)(top->memories.bytes + at);
+    if (each->field == field) return each->value;
+  }
+  return NULL;
+}
+
+static sc_handle new_node(void) {
+  const int block = 31 - __builtin_clz(instance_count + 1);
+  if (!node_blocks[block]) node_blocks[block] = sc_need(calloc((size_t)1 << block, sizeof(struct sc_node)));
+  sc_handle node = &node_blocks[block][instance_count + 1 - (1u << block)];
+  node->number = instance_count++;
+  return node;
+}
+
+static int is_node(sc_handle handle) {
+  for (int block = 31 - __builtin_clz(instance_count | 1); block >= 0; block--) {
+    const uintptr_t offset = (uintptr_t)handle - (uintptr_t)node_blocks[block], index = offset / sizeof *handle;
+    if (node_blocks[block] && index >> block == 0) return offset % sizeof *handle == 0 && index + (1u << block) <= instance_count;
+  }
+  return 0;
+}
+
 static void open_node(int site, int id, const sc_entity *entity) {
   if (instance_count > sc_limits.instances) sc_fault(SC_LIMIT, site, NULL, "instances");
-  sc_handle node = sc_need(calloc(1, sizeof *node));
-  node->number = instance_count++;
+  sc_handle node = new_node();
   sc_event(SC_OPEN);
   sc_put32(&sc_events, (uint32_t)site);
   sc_put32(&sc_events, (uint32_t)id);
@@ -199,7 +243,7 @@ sc_handle sc_close(void) {
   } else if (top - 1 != frames) {
     for (size_t at = 0; at < top->allocations.size; at += sizeof(void *)) free(*(void **)(top->allocations.bytes + at));
   }
-  top->allocations.size = 0;
+  top->allocations.size = top->memories.size = 0;
   if (top - 1 == frames) {
     sc_dump_statics();
     dump_claims();
@@ -242,7 +286,7 @@ sc_handle sc_new_system_from(int site, enum sc_system_agent kind, sc_token_type 
 }
 
 sc_handle sc_hold(int name, sc_handle handle) {
-  if (handle && !handle->named) {
+  if (is_node(handle) && !handle->named) {
     handle->named = 1;
     uint32_t number = handle->number;
     sc_event(SC_HOLD);
@@ -253,8 +297,8 @@ sc_handle sc_hold(int name, sc_handle handle) {
 }
 
 static uint32_t number_of(int site, sc_handle handle) {
-  if (!handle) sc_fault(SC_MISUSE, site, NULL, "the handle is null");
-  if (handle->number >= instance_count) sc_fault(SC_MISUSE, site, NULL, "the handle was never set");
+  if (!handle) sc_fault(SC_MISUSE, site, NULL, "the handle is null, or was never set");
+  if (!is_node(handle)) sc_fault(SC_MISUSE, site, NULL, "the handle was never set");
   return handle->number;
 }
 
@@ -275,7 +319,7 @@ sc_port_value sc_find_port(int site, sc_handle handle, int inside, const char *n
 
 // A variable of the user's may hold anything.
 static const declaration *declaration_of(int site, sc_port_value port) {
-  int is_set = port.node && port.node->number < instance_count && (port.inside == 0 || port.inside == 1);
+  int is_set = is_node(port.node) && (port.inside == 0 || port.inside == 1);
   for (int index = 0; is_set && index < port.node->declaration_count; index++) {
     const declaration *declared = &port.node->declarations[index];
     if (port.index < declared->first + llabs(declared->count)) return declared;

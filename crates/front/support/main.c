@@ -1,6 +1,6 @@
 // Runs the maps on a deep stack, and turns every way in which they can die into a fault.
 //
-// Usage: skeleton DUMP INSTANCES LINKS NESTING SECONDS BYTES
+// Usage: skeleton DUMP INSTANCES LINKS NESTING SECONDS BYTES COMPILER
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -53,7 +53,8 @@ static void *run_maps(void *unused) {
 }
 
 int main(int count, char **arguments) {
-  if (count != 7) return 2;
+  if (count != 8) return 2;
+  sc_follow_compiler(atol(arguments[7]));
   sc_dump_descriptor = open(arguments[1], O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
   sc_limits = (struct sc_limits){atoll(arguments[2]), atoll(arguments[3]), atoll(arguments[4]), atoll(arguments[5]),
                                  atoll(arguments[6])};

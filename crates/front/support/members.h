@@ -13,13 +13,14 @@ static inline int sc_port_element(long long element, long long count, const char
 }
 
 // Sets those of a record's pointers that come from one source. The table has a slot, a source and a number for each
-// pointer, and ends with -1. Source 0 is the record, and the number an offset into it; any other is an object, and the
-// number is where in it the pointer can be copied from.
-static inline void sc_relocate(char *record, const long long *table, long long source, const volatile void *object) {
+// pointer, and ends with -1. The number is a place in the source's object: where the pointer leads or, if `is_copied`,
+// where it can be copied from. Source 0 is the record.
+static inline void sc_relocate(char *record, const long long *table, long long source, const volatile void *object,
+                               int is_copied) {
   for (; table[0] >= 0; table += 3) {
     if (table[1] != source) continue;
-    char *pointer = record + (source ? 0 : table[2]);
-    if (source) __builtin_memcpy(&pointer, (const char *)object + table[2], sizeof pointer);
+    const char *place = (const char *)object + table[2], *pointer = place;
+    if (is_copied) __builtin_memcpy(&pointer, place, sizeof pointer);
     __builtin_memcpy(record + table[0], &pointer, sizeof pointer);
   }
 }

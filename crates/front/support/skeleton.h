@@ -12,7 +12,8 @@ typedef struct {
 } sc_argument;
 
 // Where the pointers are in an object that repeats one element: the element's size, the number of runs of
-// neighbouring pointers, and for each run its offset, its length and whether it holds strings.
+// neighbouring pointers, and for each run its offset, its length and its flags: 1 if it holds strings, and 2 if it is in
+// a union that may hold something else.
 typedef const long long *sc_pointers;
 
 typedef struct {
@@ -54,6 +55,16 @@ void sc_transition(void);
 void sc_repeat(long long count);
 void sc_end_repeat(void);
 void sc_end_interface(void);
+
+// Copies the value of a field's initialiser, and refuses one of which more than `spare` bytes don't fit.
+void sc_initialise(int site, const char *name, const volatile void *field, long long size, const volatile void *value,
+                   long long given, long long element, long long spare);
+// Notes what the field holds now, to tell later which of its pointers the map has changed.
+void sc_remember(const volatile void *field, long long size);
+
+// These two are about the initialiser of the next `sc_field`: what it names, and the mutable statics that it reads.
+void sc_names(const volatile void *object, long long size, sc_pointers pointers);
+void sc_reads(const volatile void *variable);
 
 // Runs while the variables of `map` are still alive, as strings may point into them.
 void sc_leave_map(void **frame_end);

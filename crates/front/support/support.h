@@ -43,6 +43,12 @@ extern struct sc_limits {
 extern const char *_Atomic sc_limit_passed;
 extern _Atomic long sc_map_thread;
 void sc_watch(void) __attribute__((noreturn));
+void sc_read_text(const char *path, char *text, size_t size);
+
+// The maps, and the processes that they start, end with the compiler.
+void sc_follow_compiler(long process);
+void sc_leave_if_orphaned(void);
+void sc_end_children(void);
 
 extern sc_buffer sc_events;
 extern int sc_dump_descriptor;
@@ -66,10 +72,15 @@ uint32_t sc_number(sc_handle node);
 
 // The blob of an instance's fields.
 uint32_t sc_describe(const sc_entity *entity, void *fields, int *is_new);
+// What `sc_remember` saw in a field of the instance that is being made, if anything.
+const char *sc_remembered(const void *field);
 void sc_reserve_frames(void);
 void sc_remember_statics(void);
 void sc_rescue_strings(const char *frame_end);
 void sc_dump_statics(void);
+
+// Whether a word that may be anything is an address in this process.
+int sc_is_address(const char *word);
 
 // The stack on which maps run.
 extern char *sc_stack_low, *sc_stack_high;

@@ -14,7 +14,7 @@ static const double TICK_SECONDS = 0.004, GRACE_SECONDS = 0.02;
 const char *_Atomic sc_limit_passed;
 _Atomic long sc_map_thread;
 
-static void read_text(const char *path, char *text, size_t size) {
+void sc_read_text(const char *path, char *text, size_t size) {
   int file = open(path, O_RDONLY | O_CLOEXEC);
   ssize_t count = file < 0 ? 0 : read(file, text, size - 1);
   text[count < 0 ? 0 : count] = 0;
@@ -28,7 +28,7 @@ typedef struct {
 static memory_use measure_memory(void) {
   char text[128];
   memory_use pages = {0, 0};
-  read_text("/proc/self/statm", text, sizeof text);
+  sc_read_text("/proc/self/statm", text, sizeof text);
   sscanf(text, "%lld %lld", &pages.mapped, &pages.resident);
   return (memory_use){pages.mapped * sysconf(_SC_PAGESIZE), pages.resident * sysconf(_SC_PAGESIZE)};
 }
@@ -36,7 +36,7 @@ static memory_use measure_memory(void) {
 static int is_asleep(void) {
   char path[64], text[128];
   snprintf(path, sizeof path, "/proc/self/task/%ld/stat", sc_map_thread);
-  read_text(path, text, sizeof text);
+  sc_read_text(path, text, sizeof text);
   const char *name_end = strrchr(text, ')');
   return name_end && !strncmp(name_end, ") S", 3);
 }
@@ -51,6 +51,7 @@ static double seconds_of(clockid_t clock) {
 static double tick(void) {
   static double slept;
   nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * TICK_SECONDS)}, NULL);
+  sc_leave_if_orphaned();
   if (is_asleep()) slept += TICK_SECONDS;
   return slept + seconds_of(CLOCK_PROCESS_CPUTIME_ID);
 }

@@ -8,7 +8,7 @@ use sigmac_c::{Length, Name, TypeId, TypeKind, Types};
 use super::Cross;
 use crate::dump::Object;
 use crate::generate::Members;
-use crate::memory::{AgentLayout, Memory};
+use crate::memory::{AgentLayout, Memory, Source};
 use crate::writer::{Writer, c_string};
 
 /// A part of an object that has no parts. The first element stands for an array.
@@ -32,7 +32,7 @@ pub(super) fn leaves(types: &Types, ty: TypeId) -> Vec<Leaf> {
                     (path, offset + field.offset, field.ty, !field.name.is_empty())
                 }));
             }
-            &TypeKind::Array(element, Length::Fixed(1..)) => {
+            &TypeKind::Array(element, Length::Fixed(1..) | Length::Unknown) => {
                 pending.push((format!("{path}[0]"), offset, element, true))
             }
             _ => {}
@@ -122,6 +122,19 @@ impl Cross<'_> {
             let demand = if layout.starts_as_zero[index] { Demand::Room } else { Demand::Value };
             let what = format!("`{}`", twin.field_name(index));
             writer.at(field.name()).put(assertion(types, ty, &members.field(index), demand, &what));
+        }
+        for source in &layout.sources {
+            // Such a pointer is known by its offset in bytes.
+            if let Source::Named { field, index, .. } = *source
+                && let Some(&own) = self.here.agents[twin.id].pointing[field].named.get(index)
+                && let Some(ty) = twin.module.used_at(own).map(|symbol| twin.module.type_of(symbol))
+                && !matches!(types[ty].kind, TypeKind::Function { .. })
+            {
+                let at = members.usage.pointing[field].named[index];
+                let object = writer.edits.render(writer.tokens, at..at + 1);
+                let what = format!("`{}`", twin.tokens().text(own));
+                writer.at(at).put(assertion(types, ty, &object, Demand::Layout, &what));
+            }
         }
         for (port, own) in entity.ports.iter().zip(&twin.entity.ports) {
             let Some(ty) = twin.module.token_type(own.name) else { continue };

@@ -126,11 +126,26 @@ impl<'a> Members<'a> {
     /// The field as an lvalue.
     pub fn field(&self, field: usize) -> String {
         let base = if self.fixed[field] { "sc_fixed" } else { "sc_self" };
+        let name = self.definition.field_name(field);
+        if self.definition.extended_size(field).is_some() {
+            return format!("(*({} *)(void *){base}->{name})", self.type_name(field));
+        }
         if self.definition.entity.fields[field].extents.is_empty() {
-            return format!("{base}->{}", self.definition.field_name(field));
+            return format!("{base}->{name}");
         }
         let offset = self.hidden_name(Hidden::Offset { field });
         format!("(*({})((char *){base} + sc_fixed->{offset}))", self.declare(field, "(*)"))
+    }
+
+    /// The field's bytes, as C.
+    pub fn size(&self, field: usize) -> String {
+        self.definition
+            .extended_size(field)
+            .map_or(format!("sizeof {}", self.field(field)), |it| it.to_string())
+    }
+
+    pub fn field_named(&self, symbol: SymbolId) -> Option<usize> {
+        self.fields.get(&symbol).copied()
     }
 
     fn type_name(&self, field: usize) -> String {
@@ -213,6 +228,7 @@ impl<'a> Members<'a> {
         let field = &self.definition.entity.fields[index];
         let declaration = match field.is_variable_array() {
             true => format!("__typeof__({}[0]) sc_value[] = ", self.field(index)),
+            false if field.is_extended => format!("static {} sc_value = ", self.type_name(index)),
             false => format!("__typeof__({}) sc_value = ", self.field(index)),
         };
         writer
@@ -292,14 +308,14 @@ impl<'a> Members<'a> {
         writer.at(entity.name).put(format!("{} {{ ", self.struct_name()));
         for (rank, field) in entity.fields.iter().positions(|field| field.extents.is_empty()).enumerate() {
             writer.at(entity.fields[field].name());
-            self.write_aligned(
-                writer,
-                field,
-                &format!("{} {}", self.type_name(field), self.definition.field_name(field)),
-            );
+            let (ty, name) = (self.type_name(field), self.definition.field_name(field));
+            let (declaration, size) = match self.definition.extended_size(field) {
+                Some(size) => (format!("_Alignas({ty}) char {name}[{size}]"), size.to_string()),
+                None => (format!("{ty} {name}"), format!("sizeof({ty})")),
+            };
+            self.write_aligned(writer, field, &declaration);
             if let Some(room) = self.rooms.get(rank) {
                 // A field that is too large is refused later, with its reason.
-                let size = format!("sizeof({})", self.type_name(field));
                 writer.put(format!("char sc_padding_{rank}[{size} < {room} ? {room} - {size} : 0]; "));
             }
         }

@@ -15,7 +15,7 @@ pub use root::root_arguments;
 pub use skeleton::skeleton_unit;
 pub use units::{Entry, entry_name, run_time_unit};
 
-use sigmac_c::{Name, Storage};
+use sigmac_c::{Length, Name, Storage, TypeKind};
 
 use crate::source::Usages;
 use crate::syntax::Syntax;
@@ -61,6 +61,22 @@ fn drop_thread_storage(usages: &Usages, unit: usize, edits: &mut Edits) {
             {
                 edits.replace(at, "");
             }
+        }
+    }
+}
+
+/// `unsigned v[];` gets its length only at the end of the file, and we need its size before that.
+fn complete_arrays(usages: &Usages, unit: usize, edits: &mut Edits) {
+    let module = &usages.sources.modules[unit];
+    let tokens = &module.tokens;
+    for (name, definition) in usages.statics.iter().filter(|(name, _)| name.unit == unit) {
+        let open = (definition.name + 1..).find(|&at| !tokens.is(at, ")")).unwrap_or_default();
+        if let TypeKind::Array(_, length) = module.unit.types[module.type_of(name.symbol)].kind
+            && definition.initialiser.is_empty()
+            && tokens.is(open, "[")
+            && tokens.is(open + 1, "]")
+        {
+            edits.after(open, &if let Length::Fixed(length) = length { length } else { 1 }.to_string());
         }
     }
 }

@@ -7,15 +7,15 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use sigmac_c::{ExpressionKind, Name, Storage, TypeKind};
+use sigmac_c::{ExpressionKind, Name, Storage, TypeId, TypeKind};
 use sigmac_kernel::Scalar;
 
 use super::members::{Hidden, Members, hidden_fields};
-use super::{drop_thread_storage, static_id, write_prelude};
+use super::{complete_arrays, drop_thread_storage, static_id, write_prelude};
 use crate::source::{
-    Definition, Mark, Module, Shape, Usages, expression_end, pointer_runs, rewrite_creation,
+    Definition, Mark, Module, Pointing, Shape, Usages, expression_end, pointer_runs, rewrite_creation,
 };
-use crate::syntax::{Creation, Span, Step};
+use crate::syntax::{Creation, Entity, Span, Step};
 use crate::writer::{Edits, Writer, c_string};
 
 pub fn skeleton_unit<'a>(usages: &Usages<'a>, unit: usize, root_arguments: &[Option<String>]) -> Writer<'a> {
@@ -28,6 +28,8 @@ pub fn skeleton_unit<'a>(usages: &Usages<'a>, unit: usize, root_arguments: &[Opt
     module.syntax.creations.iter().for_each(|creation| create(usages, module, creation, &mut edits));
     name_handles(module, &mut edits);
     drop_thread_storage(usages, unit, &mut edits);
+    complete_arrays(usages, unit, &mut edits);
+    clear_locals(module, &mut edits);
     register_statics(usages, unit, &mut edits);
     for members in entities.iter().flatten() {
         members.rewrite(&mut edits);
@@ -201,6 +203,44 @@ fn name_handles(module: &Module, edits: &mut Edits) {
     }
 }
 
+/// `sc_port p;` → `sc_port p, *sc_cleared = memset(&p, 0, sizeof p);`, which works in a `for` and for any array.
+fn clear_locals(module: &Module, edits: &mut Edits) {
+    let tokens = &module.tokens;
+    for declarator in module.unit.declarators.iter().filter(|it| it.initialiser.is_none()) {
+        let symbol = &module.unit.symbols[declarator.symbol];
+        let Some(name) = module.token_starting_at(declarator.name.start) else { continue };
+        let is_in_body = |entity: &Entity| {
+            let bodies =
+                entity.functions.iter().map(|it| &it.body).chain(entity.sections().map(|it| &it.body));
+            bodies.into_iter().any(|body| body.contains(&name))
+        };
+        let is_in_function =
+            |owner| module.function_spans(owner).is_some_and(|(_, body)| body.contains(&name));
+        let specifiers = module.token_at(declarator.specifiers.start)..name;
+        if symbol.storage == Storage::Automatic
+            && symbol.cleanup.is_none()
+            && module.must_start_cleared(symbol.ty)
+            && module.syntax.entity_around(name).map_or(symbol.owner.is_some_and(is_in_function), is_in_body)
+            && !specifiers.into_iter().any(|at| matches!(tokens.text(at), "register" | "typedef"))
+        {
+            let end = tokens.outermost(name..tokens.len()).find(|&at| matches!(tokens.text(at), "," | ";"));
+            let variable = tokens.text(name);
+            edits.before(
+                end.unwrap_or(name),
+                &format!(
+                    ", *sc_cleared_{name} __attribute__((unused)) = __builtin_memset((void *)&{variable}, 0, sizeof {variable})"
+                ),
+            );
+        }
+    }
+}
+
+/// The `sc_pointers` of an object, as C.
+fn pointers(module: &Module, ty: TypeId, extended: Option<u64>) -> String {
+    let runs = pointer_runs(&module.unit.types, ty, extended);
+    runs.map_or("0".into(), |runs| format!("(const long long[]){{{}}}", runs.iter().join(", ")))
+}
+
 /// Lists the statics that run-time code reaches in a section, which works for static locals too.
 fn register_statics(usages: &Usages, unit: usize, edits: &mut Edits) {
     let module = &usages.sources.modules[unit];
@@ -209,7 +249,9 @@ fn register_statics(usages: &Usages, unit: usize, edits: &mut Edits) {
     for (&name, definition) in usages.statics.iter().filter(|(name, _)| is_reached(name)) {
         let (id, variable) = (static_id(usages, name), module.tokens.text(definition.name));
         let mut pointers = "0".to_owned();
-        if let Some(runs) = pointer_runs(&module.unit.types, module.type_of(name.symbol)) {
+        let extended = module.unit.extended_size(name.symbol);
+        let size = extended.map_or(format!("sizeof {variable}"), |size| size.to_string());
+        if let Some(runs) = pointer_runs(&module.unit.types, module.type_of(name.symbol), extended) {
             pointers = format!("sc_pointers_{id}");
             edits.after(
                 definition.semicolon,
@@ -218,7 +260,7 @@ fn register_statics(usages: &Usages, unit: usize, edits: &mut Edits) {
         }
         let entry = format!(
             " static sc_static sc_static_{id} __attribute__((used, section(\"sc_statics\"), aligned(8))) = \
-             {{(void *)&{variable}, {id}, sizeof {variable}, __alignof__({variable}), {pointers}}};"
+             {{(void *)&{variable}, {id}, {size}, __alignof__({variable}), {pointers}}};"
         );
         edits.after(definition.semicolon, &entry);
     }
@@ -317,11 +359,56 @@ fn write_field(writer: &mut Writer, members: &Members, index: usize) {
                 "); __builtin_memcpy((void *)&{place}, (void *)&sc_value_{index}, sizeof {place}); "
             ));
         }
-        Some(_) => {
+        Some(initialiser) => {
             members.write_initial_value(writer.put("{ "), index);
-            let size = format!("sizeof sc_value < sizeof {place} ? sizeof sc_value : sizeof {place}");
-            writer.put(format!("__builtin_memcpy((void *)&{place}, (void *)&sc_value, {size}); }} "));
+            let size = members.size(index);
+            if field.is_variable_array() {
+                let (name, element) = (c_string(definition.field_name(index)), "sizeof sc_value[0]");
+                writer.put(format!(
+                    "sc_initialise({}, {name}, &{place}, {size}, sc_value, sizeof sc_value, {element}, {}); ",
+                    definition.site(field.name()),
+                    if may_lose_last(definition, index, initialiser) { element } else { "0" }
+                ));
+            } else {
+                writer.put(format!("__builtin_memcpy((void *)&{place}, (void *)&sc_value, {size}); "));
+            }
+            if !members.usage.pointing[index].named.is_empty() {
+                writer.put(format!("sc_remember(&{place}, {size}); "));
+            }
+            writer.put("} ");
         }
+    }
+}
+
+/// An array needs no room for the terminator of its string, nor for the zero of `{0}`.
+fn may_lose_last(definition: Definition, field: usize, initialiser: &Span) -> bool {
+    let (types, tokens) = (&definition.module.unit.types, definition.tokens());
+    let words = || initialiser.clone().filter(|&at| !matches!(tokens.text(at), "{" | "}" | "(" | ")" | ","));
+    let element = definition.field_type(field).and_then(|ty| match types[ty].kind {
+        TypeKind::Array(element, _) => types.scalar(element),
+        _ => None,
+    });
+    let is_literal = |at| tokens.source[tokens.bytes(at)].ends_with(b"\"");
+    words().exactly_one().is_ok_and(|at| tokens.is(at, "0")) || element.is_some() && words().all(is_literal)
+}
+
+/// Tells the skeleton where the pointers that a field's initialiser gives may come from.
+fn write_pointing(writer: &mut Writer, members: &Members, pointing: &Pointing) {
+    let module = members.definition.module;
+    for &at in pointing.reads.iter().filter(|_| pointing.is_repeatable) {
+        writer.put(format!("sc_reads(&{}); ", writer.tokens.text(at)));
+    }
+    for (at, symbol) in pointing.named.iter().filter_map(|&at| Some((at, module.used_at(at)?))) {
+        let (object, ty) = (writer.edits.render(writer.tokens, at..at + 1), module.type_of(symbol));
+        let field = members.field_named(symbol);
+        let extended =
+            field.map_or(module.unit.extended_size(symbol), |it| members.definition.extended_size(it));
+        let size = match module.unit.types[ty].kind {
+            TypeKind::Function { .. } => "0".into(),
+            _ => extended.map_or(format!("sizeof {object}"), |size| size.to_string()),
+        };
+        writer
+            .put(format!("sc_names((const void *)&{object}, {size}, {}); ", pointers(module, ty, extended)));
     }
 }
 
@@ -336,20 +423,21 @@ fn write_description(writer: &mut Writer, members: &Members) {
         let is_handle =
             element.is_some_and(|ty| definition.module.is_handle(ty) || definition.module.is_port(ty));
         let is_checked = is_kept(index) || index >= entity.parameters && !is_handle;
-        let runs = ty.filter(|_| is_checked).and_then(|ty| pointer_runs(&definition.module.unit.types, ty));
-        let pointers =
-            runs.map_or("0".into(), |runs| format!("(const long long[]){{{}}}", runs.iter().join(", ")));
-        let is_reinitialised = usage.reinitialised[index] && !field.is_variable_array();
+        let pointers = ty
+            .filter(|_| is_checked)
+            .map_or("0".into(), |ty| pointers(definition.module, ty, definition.extended_size(index)));
+        let pointing = &usage.pointing[index];
         writer.put("{ ");
-        if is_reinitialised {
+        if pointing.is_repeatable {
             members.write_initial_value(writer, index);
         }
-        writer.at(field.name()).put(format!("sc_field(&{place}, sizeof {place}, "));
+        write_pointing(writer.at(field.name()), members, pointing);
+        writer.put(format!("sc_field(&{place}, {}, ", members.size(index)));
         match field.extents.is_empty() {
             true => _ = writer.put("0"),
             false => write_alignment(writer, members, index),
         }
-        let initial = if is_reinitialised { "&sc_value" } else { "0" };
+        let initial = if pointing.is_repeatable { "&sc_value" } else { "0" };
         writer.put(format!(", {}, {pointers}, {initial}); }} ", u8::from(is_kept(index))));
     }
     for hidden in hidden_fields(entity) {

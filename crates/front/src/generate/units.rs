@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use sigmac_c::{Name, TypeKind};
+use sigmac_c::{ExpressionKind, Name, TypeKind};
 use sigmac_kernel::Code;
 
 use super::calls::Part;
@@ -16,7 +16,7 @@ use super::guards::GUARDS_HEADER;
 use super::members::Members;
 use super::parts::{SPLIT_HEADER, write_parts};
 use super::zeros::keep_zeros;
-use super::{drop_thread_storage, static_id, write_prelude};
+use super::{complete_arrays, drop_thread_storage, static_id, write_prelude};
 use crate::Options;
 use crate::cross::Cross;
 use crate::dump::{Object, Pointer};
@@ -62,6 +62,7 @@ pub fn run_time_unit(
 
     let mut edits = Edits::default();
     drop_thread_storage(usages, unit, &mut edits);
+    complete_arrays(usages, unit, &mut edits);
     for &name in reached.iter().filter(|name| memory.needs_original(**name)) {
         edits.after(usages.statics[&name].semicolon, &templates.publish(name));
     }
@@ -135,16 +136,43 @@ fn members<'a>(
     let keeps_addresses = !usage.callbacks.is_empty()
         || usage.reach.keys().any(|&name| {
             let is_state = layout.statics.contains(&name) || layout.field_symbols.contains_key(&name);
-            is_state && usages.linked.units[name.unit].types.holds_pointer(usages.linked.symbol(name).ty)
+            let types = &usages.linked.units[name.unit].types;
+            is_state && types.holds_pointer(usages.linked.symbol(name).ty)
+                || makes_numbers_of_addresses(usages, name)
         });
+    let module = definition.module;
+    let addressed = module.unit.expressions.iter().filter_map(|expression| match expression.kind {
+        ExpressionKind::Address(place)
+            if let ExpressionKind::Symbol(symbol) = module.unit.expressions[place].kind
+                && module.token_starting_at(module.unit.expressions[place].span.start).is_some() =>
+        {
+            members.field_named(symbol)
+        }
+        _ => None,
+    });
+    let addressed: FxHashSet<_> = addressed.collect();
     for (field, is_fixed) in members.fixed.iter_mut().enumerate() {
-        let kind = definition.field_type(field).map(|ty| &definition.module.unit.types[ty].kind);
-        let is_number = matches!(kind, Some(TypeKind::Bool | TypeKind::Number(_)));
+        let kind = definition.field_type(field).map(|ty| &module.unit.types[ty].kind);
+        let is_value =
+            matches!(kind, Some(TypeKind::Bool | TypeKind::Number(_))) && !addressed.contains(&field);
         *is_fixed = !usage.writes_field(field)
             && !definition.field_holds_pointer(field)
-            && (is_number || !keeps_addresses);
+            && (is_value || !keeps_addresses);
     }
     members
+}
+
+fn makes_numbers_of_addresses(usages: &Usages, function: Name) -> bool {
+    let (unit, mut found) = (usages.linked.units[function.unit], false);
+    if let Some(function) = &usages.linked.symbol(function).function {
+        unit.visit(function.body, |id| {
+            let expression = &unit.expressions[id];
+            found |= matches!(unit.types[expression.ty].kind, TypeKind::Number(_))
+                && matches!(expression.kind, ExpressionKind::Convert(operand)
+                    if unit.types.pointee(unit.expressions[operand].ty).is_some());
+        });
+    }
+    found
 }
 
 fn redirect_statics(
@@ -242,15 +270,26 @@ fn write_agent(
         open(writer, entity.name, name);
         let table = format!("(char *)sc_record + *(long long *)((char *)sc_record + {})", layout.table_slot);
         writer.put(format!(
-            "const long long *sc_table = (void *)({table}); sc_relocate(sc_record, sc_table, 0, 0); "
+            "const long long *sc_table = (void *)({table}); sc_relocate(sc_record, sc_table, 0, sc_record, 0); "
         ));
         for (index, source) in layout.sources.iter().enumerate() {
-            let call = |object: &str| format!("sc_relocate(sc_record, sc_table, {}, {object}); ", index + 1);
+            let call = |object: &str, is_copied: bool| {
+                format!(
+                    "sc_relocate(sc_record, sc_table, {}, {object}, {}); ",
+                    index + 1,
+                    u8::from(is_copied)
+                )
+            };
             match *source {
-                Source::Static(name) => writer.put(call(&templates.address(name))),
+                Source::Static(name) => writer.put(call(&templates.address(name), true)),
                 Source::Initialiser(field) => {
                     members.write_initial_value(writer.put("{ "), field);
-                    writer.put(call("&sc_value")).put("} ")
+                    writer.put(call("&sc_value", true)).put("} ")
+                }
+                Source::Named { field, index, is_copied } => {
+                    let at = members.usage.pointing[field].named[index];
+                    let object = writer.edits.render(writer.tokens, at..at + 1);
+                    writer.put(call(&format!("(const void *)&{object}"), is_copied))
                 }
             };
         }
@@ -289,7 +328,9 @@ fn write_restoration(writer: &mut Writer, templates: &Templates, name: Name, val
     let kept = value.pointers.iter().filter(|(_, pointer)| matches!(pointer, Pointer::Initial { .. }));
     // On a cross build's target, a lone integer or pointer may be smaller.
     let (linked, mut start) = (&templates.usages.linked, 0);
-    let size = linked.units[name.unit].types[linked.symbol(name).ty].size.filter(|&size| size < value.size);
+    let unit = linked.units[name.unit];
+    let size = unit.extended_size(name.symbol).or(unit.types[linked.symbol(name).ty].size);
+    let size = size.filter(|&size| size < value.size);
     for end in kept.map(|&(offset, _)| offset).chain([size.unwrap_or(value.size)]) {
         let known = |offset: u64| (offset as usize).min(value.bytes.len());
         let bytes = &value.bytes[known(start)..known(end)];

@@ -7,7 +7,7 @@ use sigmac_kernel::Scalar;
 use sigmac_toolchain::library_entities;
 
 use super::usage::Reach;
-use super::{Definition, Module, SYSTEM_AGENTS, Shape, Sources, Usages, linkage};
+use super::{Definition, Module, SYSTEM_AGENTS, Shape, Sources, Usages, initialisers, linkage};
 use crate::spelling::{nearest, suggest};
 use crate::syntax::{Creation, Function, Span};
 
@@ -17,6 +17,7 @@ pub fn check<'a>(usages: &Usages<'a>) -> Result<Definition<'a>, Vec<Diagnostic>>
     let mut results = Vec::new();
     for module in &sources.modules {
         results.push(linkage::check_attributes(&module.tokens));
+        results.push(initialisers::check_excess(module));
         results
             .extend(module.syntax.creations.iter().map(|creation| check_creation(sources, module, creation)));
         results.extend(module.wiring.strangers.iter().map(|&word| check_port_variable(module, word)));

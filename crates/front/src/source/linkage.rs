@@ -46,8 +46,7 @@ pub fn check_hidden_addresses(usages: &Usages, definition: Definition) -> Result
             }
             let Some(symbol) = module.used_at(at) else { continue };
             let is_array = matches!(types[module.type_of(symbol)].kind, TypeKind::Array { .. });
-            let prefix = (0..at).rev().map(|before| tokens.text(before)).find(|&text| text != "(");
-            let is_address = prefix == Some("&") || is_array && !tokens.is(at + 1, "[");
+            let is_address = tokens.follows_ampersand(at) || is_array && !tokens.is(at + 1, "[");
             if is_address
                 && usages.statics.contains_key(&usages.linked.resolve(Name { unit: holder.unit, symbol }))
             {

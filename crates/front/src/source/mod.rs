@@ -2,6 +2,7 @@
 
 mod checks;
 mod generics;
+mod initialisers;
 mod linkage;
 mod module;
 mod plain;
@@ -21,6 +22,7 @@ use sigmac_toolchain::Toolchain;
 pub use checks::{check, check_only_sources_end};
 use generics::Generics;
 pub use generics::without_suffixes;
+pub use initialisers::Pointing;
 pub use module::{Module, StaticDefinition};
 pub use plain::{Mark, name_functions, rewrite_creation, write_base};
 pub use types::{Shape, TokenIdentity, pointer_runs};
@@ -195,6 +197,11 @@ impl<'a> Definition<'a> {
 
     pub fn field_type(&self, field: usize) -> Option<sigmac_c::TypeId> {
         self.module.declared_at(self.entity.fields[field].name()).map(|symbol| self.module.type_of(symbol))
+    }
+
+    /// The bytes of a field that its flexible array member makes more than its type says.
+    pub fn extended_size(&self, field: usize) -> Option<u64> {
+        self.module.unit.extended_size(self.module.mark(Mark::Extended, self.entity.fields[field].name())?)
     }
 
     pub fn field_holds_pointer(&self, field: usize) -> bool {

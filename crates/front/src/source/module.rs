@@ -68,7 +68,24 @@ impl Module {
             }
             module.parse_plain_form()?;
         }
+        if module.find_extended_fields() {
+            module.parse_plain_form()?;
+        }
         Ok(module)
+    }
+
+    /// C lets only a static's initialiser fill a flexible array member, so the plain form has a doubt for each.
+    fn find_extended_fields(&mut self) -> bool {
+        let doubts =
+            self.unit.doubts.iter().filter(|it| it.text.contains("initialization of a flexible array"));
+        let places: Vec<_> = doubts.map(|doubt| self.token_at(doubt.span.start)).collect();
+        for entity in &mut self.syntax.entities {
+            for field in &mut entity.fields[entity.parameters..] {
+                field.is_extended =
+                    field.initialiser.iter().any(|span| places.iter().any(|at| span.contains(at)));
+            }
+        }
+        !places.is_empty()
     }
 
     fn parse_plain_form(&mut self) -> Result<(), Diagnostic> {

@@ -26,6 +26,8 @@ pub enum Mark {
     Initialisers,
     /// The type that the specifiers which start at the token name.
     Base,
+    /// A static with the value of the field of this name, whose initialiser fills a flexible array member.
+    Extended,
 }
 
 impl Mark {
@@ -126,12 +128,12 @@ fn write_entity(writer: &mut Writer, entity: &Entity) {
     }
 
     let initialised = || entity.fields.iter().enumerate().filter(|(_, field)| field.initialiser.is_some());
-    let is_repeatable =
+    let sets_pointers =
         |&(index, field): &(usize, &Field)| index >= entity.parameters && !field.initialiser_calls(tokens);
     writer.put(format!(" void {}(void) {{ ", Mark::Initialisers.name(entity.name)));
-    initialised().filter(is_repeatable).for_each(|(_, field)| write_initialiser(writer, field));
+    initialised().filter(sets_pointers).for_each(|(_, field)| write_initialiser(writer, field));
     writer.put("} ");
-    initialised().filter(|it| !is_repeatable(it)).for_each(|(_, field)| write_initialiser(writer, field));
+    initialised().filter(|it| !sets_pointers(it)).for_each(|(_, field)| write_initialiser(writer, field));
     write_interface(writer, entity);
     writer.line("}");
 }
@@ -183,9 +185,13 @@ fn write_field(writer: &mut Writer, field: &Field, is_parameter: bool) {
 fn write_initialiser(writer: &mut Writer, field: &Field) {
     let name = writer.tokens.text(field.declarator.name);
     let first = if field.is_variable_array() { "[0]" } else { "" };
-    writer.put(format!("{{ __typeof__({name}{first}) sc_value{} = ", first.replace('0', "")));
+    let (storage, value) = match field.is_extended {
+        true => ("static ", Mark::Extended.name(field.name())),
+        false => ("", "sc_value".into()),
+    };
+    writer.put(format!("{{ {storage}__typeof__({name}{first}) {value}{} = ", first.replace('0', "")));
     writer.copy(field.initialiser.clone().unwrap_or_default());
-    writer.put(format!("; __builtin_memcpy((void *)&{name}, &sc_value, sizeof sc_value); }} "));
+    writer.put(format!("; __builtin_memcpy((void *)&{name}, &{value}, sizeof {value}); }} "));
 }
 
 fn write_signature(writer: &mut Writer, function: &Function) {

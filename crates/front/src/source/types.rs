@@ -1,5 +1,6 @@
 //! What the front end needs to know of C's types: their identity, their pointers and their padding.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use sigmac_c::{Length, TypeId, TypeKind, Types};
@@ -68,42 +69,70 @@ fn is_string(types: &Types, ty: TypeId) -> bool {
     types.pointee(ty).is_some_and(|pointee| types[pointee].is_const && types.spelling(pointee) == "char")
 }
 
-/// The `sc_pointers` of a type, if it has any. A union that may also hold something else counts as plain bytes.
-pub fn pointer_runs(types: &Types, ty: TypeId) -> Option<Vec<u64>> {
+/// The `sc_pointers` of a type, if it has any. `extended` is the size of an object with a flexible array member.
+pub fn pointer_runs(types: &Types, ty: TypeId, extended: Option<u64>) -> Option<Vec<u64>> {
     const POINTER: u64 = size_of::<usize>() as u64;
+    const IS_STRING: u64 = 1;
+    const IS_IN_UNION: u64 = 2;
     let element = types.innermost(ty);
-    let mut runs: Vec<[u64; 3]> = Vec::new();
-    let mut pending = vec![(0, element)];
-    while let Some((offset, ty)) = pending.pop() {
+    let size = extended.or(types[element].size)?;
+    // A union's members may each have a pointer at one offset. It is a string only if all agree.
+    let mut slots: BTreeMap<u64, u64> = BTreeMap::new();
+    let mut pending = vec![(0, element, 0)];
+    while let Some((offset, ty, flags)) = pending.pop() {
         match &types[ty].kind {
             _ if !types.holds_pointer(ty) => {}
             TypeKind::Pointer(_) => {
-                let is_string = u64::from(is_string(types, ty));
-                match runs.last_mut() {
-                    Some(run) if run[0] + run[1] * POINTER == offset && run[2] == is_string => run[1] += 1,
-                    _ => runs.push([offset, 1, is_string]),
-                }
+                let own = flags | if is_string(types, ty) { IS_STRING } else { 0 };
+                slots.entry(offset).and_modify(|it| *it = *it & own | flags).or_insert(own);
             }
-            &TypeKind::Array(inner, Length::Fixed(count)) => {
+            &TypeKind::Array(inner, length) => {
                 let stride = types[inner].size.unwrap_or(0);
-                pending.extend((0..count).rev().map(|index| (offset + index * stride, inner)));
+                let count = match length {
+                    Length::Fixed(count) => count,
+                    _ => {
+                        extended.and_then(|size| size.saturating_sub(offset).checked_div(stride)).unwrap_or(0)
+                    }
+                };
+                pending.extend((0..count).map(|index| (offset + index * stride, inner, flags)));
             }
-            TypeKind::Struct(fields) => {
-                pending.extend(fields.iter().rev().map(|it| (offset + it.offset, it.ty)))
-            }
-            TypeKind::Union(fields) if fields.iter().all(|field| types.pointee(field.ty).is_some()) => {
-                pending.extend(
-                    fields.iter().min_by_key(|field| is_string(types, field.ty)).map(|it| (offset, it.ty)),
-                );
+            TypeKind::Struct(fields) | TypeKind::Union(fields) => {
+                let flags = if is_mixed_union(types, ty) { IS_IN_UNION } else { flags };
+                pending.extend(fields.iter().map(|it| (offset + it.offset, it.ty, flags)))
             }
             _ => {}
         }
     }
-    let header = [types[element].size?, runs.len() as u64];
+    let mut runs: Vec<[u64; 3]> = Vec::new();
+    for (offset, flags) in slots {
+        match runs.last_mut() {
+            Some(run) if run[0] + run[1] * POINTER == offset && run[2] == flags => run[1] += 1,
+            _ => runs.push([offset, 1, flags]),
+        }
+    }
+    let header = [size, runs.len() as u64];
     (!runs.is_empty()).then(|| header.into_iter().chain(runs.into_iter().flatten()).collect())
 }
 
+/// Whether it is a union that may hold a pointer or something else.
+fn is_mixed_union(types: &Types, ty: TypeId) -> bool {
+    let TypeKind::Union(fields) = &types[ty].kind else { return false };
+    types.holds_pointer(ty) && fields.iter().any(|field| types.pointee(field.ty).is_none())
+}
+
 impl Module {
+    /// Whether garbage in an object of this type could pass for a handle, a port or a pointer that a map has set.
+    pub fn must_start_cleared(&self, ty: TypeId) -> bool {
+        let (types, ty) = (&self.unit.types, self.unit.types.innermost(ty));
+        match &types[ty].kind {
+            _ if is_mixed_union(types, ty) => true,
+            TypeKind::Struct(fields) | TypeKind::Union(fields) => {
+                fields.iter().any(|field| self.must_start_cleared(field.ty))
+            }
+            _ => self.is_handle(ty),
+        }
+    }
+
     /// Zeroes the padding of an object, which may be cut short, so that equal values have equal bytes.
     pub fn clear_padding(&self, ty: TypeId, bytes: &mut [u8]) {
         let types = &self.unit.types;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sigmac_c::{Cause, Designation, Effects, Linked, Name, Object};
 
-use super::{Definition, Mark, Shape, Sources, StaticDefinition};
+use super::{Definition, Mark, Pointing, Sources, StaticDefinition};
 use crate::syntax::{Function, Span};
 
 /// Each symbol that is named, with the symbol whose code first does so and the token there.
@@ -35,8 +35,8 @@ pub struct Usage {
     pub fini_acts: bool,
     /// By `init`, `start` or `fini`. Designated keys are the fields, then the ports.
     pub written: BTreeSet<Object>,
-    /// For each field: whether its initialiser can be evaluated again at run time, to set its pointers.
-    pub reinitialised: Vec<bool>,
+    /// For each field.
+    pub pointing: Vec<Pointing>,
     /// The member functions whose address is taken.
     pub callbacks: FxHashSet<Name>,
 }
@@ -61,7 +61,10 @@ impl<'a> Usages<'a> {
                 let name = Name { unit, symbol: definition.symbol };
                 usages.code.entry(name).or_default().push(definition.initialiser.clone());
                 let is_extern = definition.specifiers.clone().any(|at| module.tokens.is(at, "extern"));
-                if !is_extern || !definition.initialiser.is_empty() {
+                // A tentative definition may follow the one with the initialiser.
+                let is_tentative = definition.initialiser.is_empty();
+                let is_defined = usages.statics.get(&name).is_some_and(|it| !it.initialiser.is_empty());
+                if !is_tentative || !is_extern && !is_defined {
                     usages.statics.insert(name, definition);
                 }
             }
@@ -89,22 +92,12 @@ impl<'a> Usages<'a> {
         usage.callbacks =
             mentions.map(|(_, symbol)| definition.link(symbol)).filter(|it| members.contains(it)).collect();
 
-        let addresses: Vec<_> = (0..entity.parameters)
-            .filter(|&field| definition.field_holds_pointer(field))
-            .filter(|&field| {
-                definition.field_type(field).map(|ty| Shape::of(definition.module, ty)) != Some(Shape::String)
-            })
-            .filter_map(|field| definition.module.declared_at(entity.fields[field].name()))
-            .collect();
         for (index, field) in entity.fields.iter().enumerate() {
-            let initialiser = field.initialiser.clone().filter(|span| {
-                let copies_an_address =
-                    definition.module.uses(span.clone()).any(|(_, it)| addresses.contains(&it));
-                let is_repeatable = !field.initialiser_calls(tokens) && !copies_an_address;
-                index >= entity.parameters && definition.field_holds_pointer(index) && is_repeatable
-            });
-            usage.reinitialised.push(initialiser.is_some());
-            self.code.extend(definition.declared_at(field.name()).zip(initialiser.map(|span| vec![span])));
+            let pointing = Pointing::new(definition, index);
+            self.code.extend(
+                definition.declared_at(field.name()).map(|it| (it, pointing.code(&field.initialiser))),
+            );
+            usage.pointing.push(pointing);
         }
 
         let Some(start) = definition.start().and_then(|start| definition.declared_at(start.name())) else {

@@ -240,7 +240,7 @@ fn field(
     let bounds = declarator.bounds(tokens).filter(|&bracket| !is_parameter || bracket != declarator.name + 1);
     let extents =
         bounds.map(|bracket| tokens.inside(bracket)).filter(|it| it.clone().any(names_a_field)).collect();
-    entity.fields.push(Field { specifiers, declarator, initialiser, extents });
+    entity.fields.push(Field { specifiers, declarator, initialiser, extents, is_extended: false });
     Ok(end)
 }
 

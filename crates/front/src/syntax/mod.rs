@@ -66,6 +66,8 @@ pub struct Field {
     pub initialiser: Option<Span>,
     /// The array bounds that depend on other fields. Each is evaluated once, into a hidden field.
     pub extents: Vec<Span>,
+    /// Whether the initialiser fills a flexible array member. Only types can tell.
+    pub is_extended: bool,
 }
 
 /// `map`, `init` or `fini`.
@@ -199,15 +201,17 @@ impl Field {
         tokens.is(self.name() + 1, "[") && tokens.is(self.name() + 2, "]")
     }
 
-    /// Whether evaluating the initialiser may do more than give a value.
+    /// Whether the initialiser looks as if it calls a function or makes an instance.
     pub fn initialiser_calls(&self, tokens: &Tokens) -> bool {
         self.initialiser.clone().unwrap_or_default().any(|at| match tokens.text(at) {
             "(" => {
-                let is_operator =
-                    matches!(tokens.before(at), "sizeof" | "_Alignof" | "typeof" | "__typeof__");
+                let is_operator = matches!(
+                    tokens.before(at).trim_matches('_'),
+                    "sizeof" | "Alignof" | "alignof" | "typeof" | "Generic" | "builtin_offsetof"
+                );
                 tokens.is(at + 1, "{") || tokens.before(at) == "]" || tokens.is_word(at - 1) && !is_operator
             }
-            text => matches!(text, "new" | "++" | "--"),
+            text => text == "new",
         })
     }
 }

@@ -212,6 +212,11 @@ impl Tokens {
         ends.map(|end| std::mem::replace(&mut start, end + 1)..end).collect()
     }
 
+    /// Whether `&` comes before the token, but for parentheses.
+    pub fn follows_ampersand(&self, index: usize) -> bool {
+        (0..index).rev().map(|before| self.text(before)).find(|&text| text != "(") == Some("&")
+    }
+
     /// The span on one line, for messages.
     pub fn spelling(&self, span: Span) -> String {
         let mut text = String::new();

@@ -44,6 +44,22 @@ refusals! {
     alias: "int n;\n extern int m __attribute__((weak, __alias__(\"n\"))); //!" map "" => "`__alias__`";
     address_in_an_integer: "static int n[2];\n static long size = sizeof &n, at = (long)n; //!
         agent A() { interface {} void start() { ++*(int *)at; } }" map "" => "`at` holds the address of `n`";
+    too_many_values: "agent A(int n) { interface {}\n int taps[n] = {1, 2, 3}; //!\n void start() {} }" map "new A(3); new A(2);" => "`taps` has 2 elements, and is given 3";
+    designator_past_the_end: "agent A(int n) { interface {}\n int rows[n][2] = {[2][0] = 1}; //!\n void start() {} }" map "new A(2);" => "too many initialisers";
+    string_too_long: "agent A(int n) { interface {} int none[n - n] = {0};\n char text[n] = \"abc\"; //!\n void start() {} }" map "new A(3); new A(2);" => "has 2 elements, and is given 3";
+    too_many_values_in_a_row: "agent A(int n) { interface {}\n int rows[n][2] = {{1, 2, 3}}; //!\n void start() {} }" map "" => "too many initialisers";
+    string_too_long_for_a_static: "char fits[3] = \"abc\";\n char text[2] = \"abc\"; //!" map "" => "too many initialisers";
+    pointer_in_a_union: "agent A() { interface {}\n union { long n; struct { int tag; char *p; } s; } u[2]; //!
+        map { u[1].s.p = __builtin_malloc(1); } void start() { u[1].s.p[0] = 0; } }" map "new A();" => "the pointer in `u`";
+    pointer_in_a_static_union: "union { double d; int *p; } u; //!
+        agent A() { interface {} void start() { *u.p = 0; } }" map "int local; u.p = &local; new A();" => "leaves a pointer in `u`";
+    pointer_from_a_changed_static: "int k, cells[2], *base = cells; agent A() { interface {}\n int *p = base + 1 - k; //!
+        void start() { *p = 0; } }" map "new A(); k = 1;" => "the pointer in `p`";
+    literal_that_points_at_a_private_static: "int n; struct Box { int *p; };\n struct Box *box = &(struct Box){&n}; //!
+        agent A() { interface {} void start() { n++; ++*box->p; } }" map "new A();" => "each has its own `n`";
+    unset_port: map "for (int i = 0; i < 2; i++) { sc_port ports[i + 1], p; if (!i) p = new Count().output;
+        connect(p, new Sink<int>(1).input); //!\n }" => "the port was never set";
+    garbage_for_a_port: map "sc_port p; __builtin_memset(&p, 8, sizeof p);\n preload(p, 1, 0); //!" => "the port was never set";
     no_start: "agent A() { FILTER } //!" map "" => "no function `start`";
     no_spec: "agent A() { interface { PORTS } void start() {} } //!" map "" => "no `spec`";
     init_in_a_subgraph: "subgraph S() { map {}\n init {} } //!" map "" => "only agents run";
