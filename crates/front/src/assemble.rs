@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use index_vec::IndexVec;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use sigmac_analysis::{Regime, regime};
-use sigmac_graph::{Diagnostic, InstanceId, Limit, Runs, VariantId};
+use sigmac_graph::{Diagnostic, InstanceId, Limit, Reason, Runs, VariantId};
 use sigmac_kernel::{Program, Record, Unit};
 
 use crate::behaviour::Behaviour;
@@ -18,7 +19,7 @@ use crate::instantiate::unfinished;
 use crate::memory::{Memory, Start};
 use crate::network::{Interface, Network, Variant, check_subgraph_specs, flatten};
 use crate::source::{Usages, check_only_sources_end};
-use crate::{Options, Remarks, split};
+use crate::{Options, Remarks, libc, split};
 
 const TICKS_PER_NANOSECOND: u64 = 1000;
 const TICKS_PER_OPERATION: f64 = 250.0;
@@ -45,6 +46,9 @@ pub fn assemble(
             starts.insert(made.state, Start::new(usages, dump, definition, state, node));
         }
     }
+    let made = (0..dump.nodes.len() as u32).filter_map(|node| Some(network.definition(node)?.id)).counts();
+    let made = made.into_iter().sorted().map(|(id, count)| (sources.definition(id), count)).collect_vec();
+    libc::check_sharing(usages, &made, !options.name.is_empty())?;
     let memory = Memory::new(usages, dump, starts.values(), &|node| network.names.path(node))?;
     let behaviour = |&id| (id, Behaviour::new(usages, &memory, sources.definition(id)));
     let mut behaviours: BTreeMap<_, _> = memory.agents.keys().map(behaviour).collect();
@@ -116,7 +120,12 @@ pub fn assemble(
         graph.agents[agent].state = state;
     }
     let code = |id| {
-        if options.debug { guarded(behaviours[&id].code(dialect)) } else { behaviours[&id].code(dialect) }
+        let mut code = behaviours[&id].code(dialect);
+        if code.kernel.is_some() && !usages.agents[id].contexts.is_empty() {
+            let reason = Reason { text: "has its own floating-point environment".into(), location: None };
+            (code.kernel, code.no_kernel) = (None, Some(reason));
+        }
+        if options.debug { guarded(code) } else { code }
     };
     let code = flat.definitions.iter().map(|id| id.map(code)).collect();
     let mut program = Program {

@@ -44,7 +44,8 @@ pub fn instantiate(
         kind,
         optimization: Optimization::None,
     };
-    let units = (0..usages.sources.modules.len()).map(|unit| skeleton_unit(usages, unit, root_arguments));
+    let units = (0..usages.sources.libc.unwrap_or(usages.sources.modules.len()))
+        .map(|unit| skeleton_unit(usages, unit, root_arguments));
     let units: Vec<_> = units.collect();
     let mut files: Vec<_> =
         units.iter().map(|unit| source("skeleton.i", unit.text.clone(), Kind::Preprocessed)).collect();

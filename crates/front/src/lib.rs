@@ -3,6 +3,7 @@
 //! - `syntax` parses the constructs that ΣC adds to C, and `source` resolves and checks the C within them.
 //! - `generate` writes the skeleton program, and `instantiate` runs it: that runs every `map`, and dumps the graph.
 //! - `network` checks and flattens what was dumped, and `memory` lays out each instance's record.
+//! - `libc` gives each instance its own of the state that the C library hides.
 //! - `behaviour` examines each agent's code, `split` splits processes, and `generate` writes it as run-time C.
 //! - `taps` then adds the instances of `--tap`, also to a program of another front end.
 
@@ -14,6 +15,7 @@ mod dialect;
 mod dump;
 mod generate;
 mod instantiate;
+mod libc;
 mod memory;
 mod network;
 mod source;
@@ -114,6 +116,7 @@ fn translate(
     let usages = Usages::new(&sources);
     let root = source::check(&usages)?;
     blame::refuse_main(&sources).map_err(alone)?;
+    libc::check_seeds(&usages).map_err(alone)?;
     let arguments = generate::root_arguments(root, &options.parameters)?;
     let bytes = instantiate::instantiate(&usages, &arguments, options, toolchain).map_err(alone)?;
     let mut dump = Dump::read(&bytes).ok_or_else(instantiate::unfinished).map_err(alone)?;
@@ -123,6 +126,7 @@ fn translate(
     let target = target_sources.as_ref().map(Usages::new);
     let cross = target.as_ref().map(|it| Cross::new(&usages, it, &mut dump)).transpose().map_err(alone)?;
     target.as_ref().map(source::check).transpose()?;
+    libc::add_statics(target.as_ref().unwrap_or(&usages), &mut dump);
     let network = Network::new(&sources, &dump)?;
     assemble::assemble(target.as_ref().unwrap_or(&usages), cross.as_ref(), &network, dialect, options)
         .map_err(alone)

@@ -97,7 +97,8 @@ impl Cross<'_> {
     pub fn static_assertion(&self, memory: &Memory, name: Name) -> Option<String> {
         let value = memory.shared_and_changed(name).or_else(|| memory.private(name))?;
         let demand = if memory.entered.contains(&name) { Demand::Layout } else { Demand::of(value) };
-        let twin = self.twins[&name];
+        // The C library's stand-ins are laid out for the target.
+        let twin = *self.twins.get(&name).filter(|twin| self.here.sources.libc != Some(twin.unit))?;
         let module = &self.here.sources.modules[twin.unit];
         let variable = module.tokens.text(self.here.statics[&twin].name);
         Some(assertion(

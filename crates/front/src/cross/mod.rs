@@ -61,6 +61,7 @@ impl<'a> Cross<'a> {
         match there
             .statics
             .iter()
+            .filter(|(name, _)| there.sources.libc != Some(name.unit))
             .find(|&(name, _)| !twins.get(name).is_some_and(is_reached) && is_written(*name))
         {
             None => Ok(Self { here, twins }),

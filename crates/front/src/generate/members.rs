@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sigmac_c::{Length, SymbolId, TypeKind};
 
 use super::calls::Part;
+use crate::libc::Context;
 use crate::source::{Definition, Mark, Usage, name_functions, write_base};
 use crate::syntax::{Claim, Declaration, Entity, Function, Section, Span};
 use crate::writer::{Edits, Writer, c_string};
@@ -53,6 +54,8 @@ pub struct Members<'a> {
     pub fixed: Vec<bool>,
     /// For `--debug`.
     pub is_guarded: bool,
+    /// None in the skeleton.
+    pub contexts: &'a [&'static Context],
     /// What the entity's own typedefs, enumerators and tags are called at file scope, by token.
     renamed: FxHashMap<usize, String>,
     fields: FxHashMap<SymbolId, usize>,
@@ -70,6 +73,7 @@ impl<'a> Members<'a> {
             rooms: Vec::new(),
             part: None,
             is_guarded: false,
+            contexts: &[],
             fixed: vec![false; fields.len()],
             renamed: local_type_names(definition),
             fields: fields
@@ -104,6 +108,21 @@ impl<'a> Members<'a> {
         let unused = "__attribute__((unused))";
         let start = format!("(void *)((char *){record} + {})", self.offset);
         format!("{} *const sc_self = {start}, *const sc_fixed {unused} = sc_self; ", self.struct_name())
+    }
+
+    /// The statements that "enter" or "leave" the instance's contexts.
+    pub fn switch(&self, way: &str) -> String {
+        self.contexts.iter().map(|context| format!("{}(); ", context.function(way))).join("")
+    }
+
+    /// A statement of the agent's, for the runtime to run.
+    fn inside(&self, statement: &str) -> String {
+        format!("{}{statement}{}", self.switch("enter"), self.switch("leave"))
+    }
+
+    /// A statement of the runtime's, for the agent to run.
+    fn outside(&self, statement: &str) -> String {
+        format!("{}{statement}{}", self.switch("leave"), self.switch("enter"))
     }
 
     fn hidden_parameters(&self) -> String {
@@ -253,6 +272,9 @@ impl<'a> Members<'a> {
                 edits.replace(at, self.field(field));
             } else if single_tokens.contains(&symbol) {
                 edits.replace(at, format!("(*{})", tokens.text(at)));
+            } else if !self.contexts.is_empty() && tokens.is(at, "sc_end") && tokens.is(at + 1, "(") {
+                edits.replace(at, format!("({{ {}sc_end", self.switch("leave")));
+                edits.replace(tokens.partner(at + 1), "); })");
             } else if functions.contains(&symbol) {
                 edits.replace(at, self.function_name(tokens.text(at)));
                 if !self.usage.callbacks.contains(&self.definition.link(symbol)) {
@@ -280,7 +302,8 @@ impl<'a> Members<'a> {
 
     pub fn call_start(&self) -> String {
         let is_callback = self.definition.start().is_some_and(|start| self.is_callback(start));
-        format!("{}({});", self.function_name("start"), if is_callback { "" } else { "sc_self, sc_fixed" })
+        let arguments = if is_callback { "" } else { "sc_self, sc_fixed" };
+        format!("{{ {}}}", self.inside(&format!("{}({arguments}); ", self.function_name("start"))))
     }
 
     fn is_callback(&self, function: &Function) -> bool {
@@ -370,6 +393,8 @@ impl<'a> Members<'a> {
                 || word == "goto"
                 || word.starts_with("__attribute")
         };
+        // C compilers move arithmetic past a change of the floating-point environment, but not a call.
+        let is_apart = is_body && self.contexts.iter().any(|context| context.affects_arithmetic);
         let is_inlined = is_body && tokens.is(name, "start") && !function.span().any(resists);
         let is_loose = |claim: &&Claim| is_body && claim.count.is_some() && self.has_misaligned_tokens(claim);
         for claim in function.claims().iter().filter(is_loose) {
@@ -377,7 +402,11 @@ impl<'a> Members<'a> {
             self.write_token_type(writer.put(" typedef "), claim).put(name);
         }
         writer.at(function.specifiers.span.start).put(" static ");
-        writer.put(if is_inlined { "inline __attribute__((always_inline)) " } else { "" });
+        writer.put(match (is_apart, is_inlined) {
+            (true, _) => "__attribute__((noinline)) ",
+            (_, true) => "inline __attribute__((always_inline)) ",
+            _ => "",
+        });
         writer.copy_with(function.specifiers.span.start..close, instead);
         for claim in function.claims().iter().filter(|_| is_body) {
             match is_loose(&claim) {
@@ -446,7 +475,7 @@ impl<'a> Members<'a> {
             .part
             .as_ref()
             .map_or("sc_exchange_begin(".into(), |(_, state)| format!("sc_split_exchange_begin({state}, "));
-        writer.put(format!("{begin}sc_claims, {}, sc_tokens, {site}); ", claims.len()));
+        writer.put(self.outside(&format!("{begin}sc_claims, {}, sc_tokens, {site}); ", claims.len())));
         if self.is_guarded {
             self.write_guards(writer, function, self.part.as_ref().map(|(_, state)| state.as_str()));
         }
@@ -457,7 +486,9 @@ impl<'a> Members<'a> {
                 Part::FirstPort => sum(claims[..index].iter().map(ports)),
             });
         });
-        writer.put(if self.is_guarded { "sc_guards_close(); " } else { "" }).put("sc_exchange_end(); ");
+        writer
+            .put(if self.is_guarded { "sc_guards_close(); " } else { "" })
+            .put(self.outside("sc_exchange_end(); "));
         writer.put(if result.is_empty() { "} " } else { "return sc_result; } " });
     }
 
@@ -476,7 +507,7 @@ impl<'a> Members<'a> {
             self.hidden_parameters()
         ));
         writer.copy(section.body.clone());
-        format!("{name}(sc_self, sc_fixed); ")
+        self.inside(&format!("{name}(sc_self, sc_fixed); "))
     }
 }
 

@@ -17,13 +17,13 @@ use super::members::Members;
 use super::parts::{SPLIT_HEADER, write_parts};
 use super::zeros::keep_zeros;
 use super::{complete_arrays, drop_thread_storage, static_id, write_prelude};
-use crate::Options;
 use crate::cross::Cross;
 use crate::dump::{Object, Pointer};
 use crate::memory::{AgentLayout, Memory, Source};
 use crate::source::{Definition, Usages};
 use crate::split::Split;
 use crate::writer::{Edits, Writer, c_string};
+use crate::{Options, libc};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Entry {
@@ -73,12 +73,14 @@ pub fn run_time_unit(
     }
     redirect_statics(usages, memory, unit, &reached, &mut edits);
     keep_zeros(usages, unit, &mut edits);
+    libc::rename(usages, unit, &mut edits);
     let common = edits.clone();
     own.iter().for_each(|(members, _)| members.rewrite(&mut edits));
     drop_graph_building(usages, unit, &mut edits);
 
     let mut writer = Writer::new(&module.tokens, edits);
     write_prelude(&mut writer, &module.syntax, false);
+    libc::write_prototypes(usages, &mut writer);
     if is_guarded {
         writer.header("guards.h", GUARDS_HEADER);
     }
@@ -129,6 +131,7 @@ fn members<'a>(
     let (usage, layout) = (&usages.agents[definition.id], &memory.agents[&definition.id]);
     let mut members = Members::new(definition, usage);
     (members.offset, members.is_guarded) = (layout.fields_offset, is_guarded);
+    members.contexts = &usage.contexts;
     if is_cross {
         members.rooms.clone_from(&layout.rooms);
     }
@@ -308,12 +311,15 @@ fn write_agent(
              *sc_fixed = (void *)((char *){constants} + {0}); (void)sc_constants; ",
             members.offset,
         ));
-        members.write_call(writer, start, "", &|writer, _, claim, part| match (part, &claim.count) {
+        members.write_call(writer.put(members.switch("enter")), start, "", &|writer, _, claim, part| match (
+            part,
+            &claim.count,
+        ) {
             (Part::Count, Some(count)) => _ = writer.copy(count.clone()),
             (Part::Count, None) => _ = writer.put("1"),
             (Part::FirstPort, _) => members.write_port_number(writer, claim),
         });
-        writer.line("}");
+        writer.put(members.switch("leave")).line("}");
     }
 }
 

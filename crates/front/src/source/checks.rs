@@ -261,7 +261,7 @@ fn check_members(definition: Definition) -> Result<(), Diagnostic> {
 }
 
 /// Labels each call on the way from `unit`'s code to `target`.
-fn with_calls(
+pub fn with_calls(
     usages: &Usages,
     mut error: Diagnostic,
     unit: usize,

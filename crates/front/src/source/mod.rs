@@ -19,7 +19,7 @@ use sigmac_c::{Machine, Name, SymbolId};
 use sigmac_graph::{Diagnostic, Location};
 use sigmac_toolchain::Toolchain;
 
-pub use checks::{check, check_only_sources_end};
+pub use checks::{check, check_only_sources_end, with_calls};
 use generics::Generics;
 pub use generics::without_suffixes;
 pub use initialisers::Pointing;
@@ -29,6 +29,7 @@ pub use types::{Shape, TokenIdentity, pointer_runs};
 pub use usage::{Usage, Usages};
 pub use wiring::{Wiring, expression_end};
 
+use crate::libc;
 use crate::syntax::{Creation, Entity, Tokens};
 
 /// In the order of `enum sc_system_agent`.
@@ -37,6 +38,8 @@ pub const SYSTEM_AGENTS: [&str; 8] =
 
 pub struct Sources {
     pub modules: Vec<Module>,
+    /// The last module, if it is ours and stands in for parts of the C library.
+    pub libc: Option<usize>,
     /// The module and index of each entity, without repeated definitions.
     entities: Vec<(usize, usize)>,
     /// By [`Definition::identifier`].
@@ -75,7 +78,17 @@ impl Sources {
                 index += 1;
             }
         }
-        Self::parse(files, crate::cross::machine(toolchain)?)
+        let machine = crate::cross::machine(toolchain)?;
+        let mut sources = Self::parse(files, machine)?;
+        if let Some(text) = libc::text_for(&sources.modules) {
+            let path = Path::new(libc::FILE);
+            let mut module =
+                Module::read(path, machine, Tokens::new(path, toolchain.preprocess_text(&text)?)?)?;
+            module.first_site = sources.modules.iter().map(|it| it.tokens.len()).sum();
+            sources.libc = Some(sources.modules.len());
+            sources.modules.push(module);
+        }
+        Ok(sources)
     }
 
     pub fn parse(files: Vec<(&Path, Tokens)>, machine: Machine) -> Result<Self, Diagnostic> {
@@ -85,7 +98,8 @@ impl Sources {
             module.first_site = sites;
             sites += module.tokens.len();
         }
-        let mut sources = Self { modules, entities: Vec::new(), by_name: FxHashMap::default(), generics };
+        let mut sources =
+            Self { modules, libc: None, entities: Vec::new(), by_name: FxHashMap::default(), generics };
         for unit in 0..sources.modules.len() {
             (0..sources.modules[unit].syntax.entities.len())
                 .try_for_each(|index| sources.add(unit, index))?;

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use sigmac_c::{Cause, Designation, Effects, Linked, Name, Object};
 
 use super::{Definition, Mark, Pointing, Sources, StaticDefinition};
+use crate::libc::{Context, add_contexts};
 use crate::syntax::{Function, Span};
 
 /// Each symbol that is named, with the symbol whose code first does so and the token there.
@@ -39,6 +40,8 @@ pub struct Usage {
     pub pointing: Vec<Pointing>,
     /// The member functions whose address is taken.
     pub callbacks: FxHashSet<Name>,
+    /// What its instances take along from thread to thread.
+    pub contexts: Vec<&'static Context>,
 }
 
 impl<'a> Usages<'a> {
@@ -120,6 +123,7 @@ impl<'a> Usages<'a> {
         });
         usage.init_world = entity.init.as_ref().and(effects.get(1)).and_then(|init| init.world.clone());
         usage.start = effects.swap_remove(0);
+        add_contexts(self, entity.stateless, &mut usage);
         usage
     }
 
@@ -134,6 +138,15 @@ impl<'a> Usages<'a> {
             roots.entry(self.linked.resolve(Name { unit, symbol })).or_insert((None, token));
         }
         self.spread(roots)
+    }
+
+    /// From all of the entity that runs in the compiler: its `map`, its initialisers and its interface.
+    pub fn reach_of_map(&self, definition: Definition) -> Reach {
+        let entity = definition.entity;
+        let mut run_time: Vec<_> = entity.functions.iter().map(Function::span).collect();
+        run_time.extend(entity.run_time_sections().map(|section| section.body.clone()));
+        let rest = entity.span.clone().filter(|at| !run_time.iter().any(|span| span.contains(at)));
+        self.reach_from(definition.unit, rest.map(|at| at..at + 1))
     }
 
     fn spread(&self, mut reach: Reach) -> Reach {
@@ -201,11 +214,7 @@ impl<'a> Usages<'a> {
             srandom drand48 srand48 atoi atol atof strtol strtoul strtod sscanf sprintf snprintf printf fprintf puts \
             fputs putchar fflush stdout stderr abort exit __assert_fail sc_fail sc_declare_file";
         self.sources.definitions().any(|definition| {
-            let entity = definition.entity;
-            let mut run_time: Vec<_> = entity.functions.iter().map(Function::span).collect();
-            run_time.extend(entity.run_time_sections().map(|section| section.body.clone()));
-            let rest = entity.span.clone().filter(|at| !run_time.iter().any(|span| span.contains(at)));
-            self.reach_from(definition.unit, rest.map(|at| at..at + 1)).into_keys().any(|name| {
+            self.reach_of_map(definition).into_keys().any(|name| {
                 let symbol = self.linked.symbol(name);
                 let is_harmless = || HARMLESS.split_whitespace().any(|word| word == &*symbol.name);
                 !symbol.is_defined && !self.is_computation(name) && !is_harmless()

@@ -88,8 +88,10 @@ fn effects_are_told_apart() {
     };
     let overwriting = with("", "y = x++;");
     assert_eq!((state(&overwriting), &*code(&overwriting).overwrites), (None, &[true, false][..]));
-    let (calling, promised) = (with("", "y = rand();"), with("stateless", "y = rand();"));
-    assert!(state(&calling).unwrap().contains("rand") && code(&calling).may_block);
+    assert_eq!(state(&with("stateless", "y = rand();")), Some("keeps state in `rand_state`"));
+    assert_eq!(state(&with("", "unsigned short s[3] = {x}; y = nrand48(s);")), None);
+    let (calling, promised) = (with("", "y = !getenv(\"A\");"), with("stateless", "y = !getenv(\"A\");"));
+    assert!(state(&calling).unwrap().contains("getenv") && code(&calling).may_block);
     assert_eq!((state(&promised), &*code(&promised).overwrites), (None, &[false, false][..]));
 }
 

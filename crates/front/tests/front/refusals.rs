@@ -60,6 +60,13 @@ refusals! {
     unset_port: map "for (int i = 0; i < 2; i++) { sc_port ports[i + 1], p; if (!i) p = new Count().output;
         connect(p, new Sink<int>(1).input); //!\n }" => "the port was never set";
     garbage_for_a_port: map "sc_port p; __builtin_memset(&p, 8, sizeof p);\n preload(p, 1, 0); //!" => "the port was never set";
+    seed_in_a_map: "#include <stdlib.h>\nagent A() { interface {}\n map { srand(2); } //!\n void start() { rand(); } }" map "new A();" => "does not seed the generator of `A`", "`init`";
+    shared_result_buffer: "#include <time.h>\nagent A() { interface {} void start() {\n gmtime(&(time_t){0}); //!\n } }" map "new A(); new A();" => "the 2 instances of `A`", "`_r`";
+    shared_sign: "#include <math.h>\nagent A() { interface {} void start() {\n lgamma(1); //!\n } }
+        agent B() { interface {} int sign; void start() { sign = signgam; } }" map "new A(); new B();" => "one `signgam`", "`A` and `B`";
+    shared_locale: "#include <locale.h>\n#include <stdlib.h>\nagent A() { interface {} void start() {} init {\n setlocale(LC_ALL, \"\"); //!\n } }
+        agent B() { interface {} double d; void start() { d = atof(\"1,5\"); } }" map "new A(); new B();" => "one locale", "`newlocale`";
+    shared_shift_state: "#include <wchar.h>\nagent A() { interface {} void start() {\n mbrtowc(0, \"a\", 1, NULL); //!\n } }" map "new A(); new A();" => "`mbstate_t`";
     no_start: "agent A() { FILTER } //!" map "" => "no function `start`";
     no_spec: "agent A() { interface { PORTS } void start() {} } //!" map "" => "no `spec`";
     init_in_a_subgraph: "subgraph S() { map {}\n init {} } //!" map "" => "only agents run";

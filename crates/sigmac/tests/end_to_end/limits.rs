@@ -45,3 +45,19 @@ fn a_program_s_memory_is_limited() {
     sandbox.sigmac("analyze main.sc -p n=0x800000000 --limit program-memory=256GiB").text();
     sandbox.sigmac("run main.sc -p n=0x800000 --limit program-memory=32MiB").fails(1, "more than 32MiB");
 }
+
+#[test]
+fn the_maps_and_their_children_end_with_the_compiler() {
+    let sandbox = Sandbox::new();
+    // All of them inherit the pipe, so it ends when the last one does.
+    sandbox.write(
+        "main.sc",
+        "#include <stdio.h>\n#include <stdlib.h>\nsubgraph root() { map { fopen(\"alive\", \"w\");
+           for (;;) system(\"(sleep 1000 & echo started >alive; sleep 1000); true\"); } }",
+    );
+    sandbox.shell_output("mkfifo alive");
+    let mut compiler = crate::common::sigmac_in(&sandbox.path(""), "check main.sc").spawn().unwrap();
+    let script = format!("{{ read word; kill -9 {}; echo $word; cat; }} <alive", compiler.id());
+    assert_eq!(sandbox.shell_output(&script), b"started\n");
+    compiler.wait().unwrap();
+}

@@ -9,6 +9,7 @@ mod conformance;
 mod edges;
 mod embedding;
 mod h264;
+mod hidden_state;
 mod jpeg;
 mod library;
 mod limits;
