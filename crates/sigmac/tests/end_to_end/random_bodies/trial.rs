@@ -11,7 +11,7 @@ use super::source;
 use crate::common::{Sandbox, compare, finish};
 
 /// A miscompiled loop may never end. This counts processor time, of which a run needs a few milliseconds.
-const RUN: &str = "ulimit -t 5; exec";
+const RUN: &str = "ulimit -t 5 && exec";
 
 /// GCC folds `0.0 - (double)i` to a negation unless it must respect the rounding mode.
 const REFERENCE_FLAGS: &str = "-std=gnu11 -O0 -w -ffp-contract=off -frounding-math";
@@ -74,7 +74,7 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     pub fn new(programs: &'a [Program], build: &'a Build) -> Self {
         let sandbox = Sandbox::new();
-        let clears_outputs = env::var_os("SIGMAC_UNWRITTEN_OUTPUTS").is_none();
+        let clears_outputs = env::var_os("SIGMAC_CLEAR_OUTPUTS").is_some();
         sandbox.write("main.sc", source::sigma_c(programs, clears_outputs));
         sandbox.write("quick_cc.sh", include_str!("quick_cc.sh"));
         sandbox.write("plain.c", source::plain_c(programs));

@@ -199,6 +199,13 @@ impl Writer {
         Value::any(format!("limited{suffix}({}, {low}.0, {high}.0)", value.text), value.scalar)
     }
 
+    /// An expression that can be assigned to a scalar or a bit-field.
+    pub(super) fn number_for(&mut self, ty: &Type, depth: u32) -> String {
+        let &Type::Scalar(scalar) = ty else { return self.integer(depth).text };
+        let value = self.expression(depth);
+        self.convertible(value, scalar).text
+    }
+
     pub(super) fn integer(&mut self, depth: u32) -> Value {
         let value = self.expression(depth);
         self.to_integer(value)

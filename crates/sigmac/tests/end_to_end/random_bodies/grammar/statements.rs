@@ -96,10 +96,9 @@ impl Writer {
     /// An expression that can be assigned to a number or a record, and to `target` if there is one.
     pub(super) fn value_of(&mut self, ty: &Type, target: Option<&Place>) -> String {
         let record = match ty {
-            &Type::Scalar(scalar) | &Type::Bits(scalar, _) => {
+            Type::Scalar(_) | Type::Bits(..) => {
                 let depth = self.random.u32(1..3);
-                let value = self.expression(depth);
-                return self.convertible(value, scalar).text;
+                return self.number_for(ty, depth);
             }
             Type::Record(record) => record,
             Type::Array(..) => unreachable!("arrays are not assigned"),
@@ -118,7 +117,8 @@ impl Writer {
                 Some(format!("({} ? {one} : {other})", it.condition(0).text))
             }),
             (1, &|it| Some(format!("(({}){})", record.name, it.initialiser(ty, false)))),
-            (if target.is_some() { 3 + self.taste.calls } else { 0 }, &|it| {
+            // GCC stores a result in whole units of its alignment, also beyond its end.
+            (if target.is_some() && ty.tiles() { 3 + self.taste.calls } else { 0 }, &|it| {
                 it.recent = target?.root;
                 it.call(Some(ty))
             }),
