@@ -11,6 +11,7 @@ use sigmac_graph::{Diagnostic, InstanceId, Limit, Reason, Runs, VariantId};
 use sigmac_kernel::{Program, Record, Unit};
 
 use crate::behaviour::Behaviour;
+use crate::bounds::Bounds;
 use crate::cross::Cross;
 use crate::dialect::Dialect;
 use crate::dump::{Kind, NONE};
@@ -52,6 +53,8 @@ pub fn assemble(
     let memory = Memory::new(usages, dump, starts.values(), &|node| network.names.path(node))?;
     let behaviour = |&id| (id, Behaviour::new(usages, &memory, sources.definition(id)));
     let mut behaviours: BTreeMap<_, _> = memory.agents.keys().map(behaviour).collect();
+    let bounds = |&id| Some((id, Bounds::new(usages, &memory, sources.definition(id))?));
+    let bounds: BTreeMap<_, _> = memory.agents.keys().filter_map(bounds).collect();
 
     // The skeleton's blobs also differ in padding and in sites.
     let mut records: IndexVec<VariantId, Record> = IndexVec::new();
@@ -71,6 +74,9 @@ pub fn assemble(
             if let Some(behaviour) = start.and_then(|start| behaviours.get_mut(&start.definition.id)) {
                 let claimed = dump.claims.get(&made.state).filter(|_| cross.is_none());
                 behaviour.examine(&mut record, interface, claimed, &|| network.names.path(node))?;
+            }
+            if let Some(bounds) = start.and_then(|start| bounds.get(&start.definition.id)) {
+                bounds.check(&record, interface, &|| network.names.path(node))?;
             }
             record_bytes += record.bytes.len();
             if record_bytes as u64 > options.limits[Limit::MapMemory] {

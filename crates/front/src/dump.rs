@@ -140,6 +140,8 @@ pub enum FaultKind {
     /// The text is its name.
     Limit,
     Stopped,
+    /// In a cross build, the target would compute something else.
+    Differs,
 }
 
 impl Object {
@@ -227,7 +229,7 @@ impl<'a> Dump<'a> {
                 }
                 1 => {
                     use FaultKind::*;
-                    let kind = *[Misuse, NoSuchPort, Limit, Stopped].get(input.u32()? as usize)?;
+                    let kind = *[Misuse, NoSuchPort, Limit, Stopped, Differs].get(input.u32()? as usize)?;
                     let (site, node) = (input.u32()?, input.u32()?);
                     dump.fault = Some(Fault {
                         kind,

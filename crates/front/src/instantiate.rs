@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use sigmac_graph::{Diagnostic, Limit, Limits};
 use sigmac_toolchain::{Kind, Optimization, Source, Toolchain};
 
+use crate::cross::{BOTH, HELP, Repair};
 use crate::dump::{Dump, Fault, FaultKind, NONE};
 use crate::generate::{AGENT_HEADER, MEMBERS_HEADER, SKELETON_HEADER, skeleton_unit};
 use crate::network::Names;
@@ -35,6 +36,7 @@ const SUPPORT: [&str; 7] = [
 pub fn instantiate(
     usages: &Usages,
     root_arguments: &[Option<String>],
+    repairs: &[Vec<Repair>],
     options: &Options,
     toolchain: &Toolchain,
 ) -> Result<Vec<u8>, Diagnostic> {
@@ -44,8 +46,9 @@ pub fn instantiate(
         kind,
         optimization: Optimization::None,
     };
-    let units = (0..usages.sources.libc.unwrap_or(usages.sources.modules.len()))
-        .map(|unit| skeleton_unit(usages, unit, root_arguments));
+    let units = (0..usages.sources.libc.unwrap_or(usages.sources.modules.len())).map(|unit| {
+        skeleton_unit(usages, unit, root_arguments, repairs.get(unit).map_or(&[], Vec::as_slice))
+    });
     let units: Vec<_> = units.collect();
     let mut files: Vec<_> =
         units.iter().map(|unit| source("skeleton.i", unit.text.clone(), Kind::Preprocessed)).collect();
@@ -114,6 +117,9 @@ pub fn explain(sources: &Sources, dump: &Dump, fault: &Fault, limits: &Limits) -
     });
     let error = match fault.kind {
         FaultKind::Misuse => Diagnostic::error(text).at(place, format!("for `{path}`")),
+        FaultKind::Differs => {
+            Diagnostic::error(text).at(place, format!("for `{path}`")).note(BOTH).help(HELP)
+        }
         FaultKind::NoSuchPort => {
             let error = Diagnostic::error(format!("`{path}` has no port `{text}`"))
                 .at(place, format!("this is an instance of `{entity}`"));

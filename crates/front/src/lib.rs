@@ -4,12 +4,13 @@
 //! - `generate` writes the skeleton program, and `instantiate` runs it: that runs every `map`, and dumps the graph.
 //! - `network` checks and flattens what was dumped, and `memory` lays out each instance's record.
 //! - `libc` gives each instance its own of the state that the C library hides.
-//! - `behaviour` examines each agent's code, `split` splits processes, and `generate` writes it as run-time C.
+//! - `behaviour` and `bounds` examine each agent's code, `split` splits processes, and `generate` writes it as run-time C.
 //! - `taps` then adds the instances of `--tap`, also to a program of another front end.
 
 mod assemble;
 mod behaviour;
 mod blame;
+mod bounds;
 mod cross;
 mod dialect;
 mod dump;
@@ -98,7 +99,7 @@ pub fn check_preprocessed(path: &Path, text: Vec<u8>) -> Result<Vec<u8>, Vec<Dia
     let sources = syntax::Tokens::new(path, text).and_then(parse).map_err(|error| vec![error])?;
     let usages = Usages::new(&sources);
     let arguments = generate::root_arguments(source::check(&usages)?, &[])?;
-    Ok(generate::skeleton_unit(&usages, 0, &arguments).text)
+    Ok(generate::skeleton_unit(&usages, 0, &arguments, &[]).text)
 }
 
 fn translate(
@@ -118,13 +119,17 @@ fn translate(
     blame::refuse_main(&sources).map_err(alone)?;
     libc::check_seeds(&usages).map_err(alone)?;
     let arguments = generate::root_arguments(root, &options.parameters)?;
-    let bytes = instantiate::instantiate(&usages, &arguments, options, toolchain).map_err(alone)?;
+    let target = target_sources.as_ref().map(Usages::new);
+    let cross = target.as_ref().map(|it| Cross::new(&usages, it)).transpose().map_err(alone)?;
+    let repairs = cross.as_ref().map_or(&[][..], |cross| &cross.repairs);
+    let bytes = instantiate::instantiate(&usages, &arguments, repairs, options, toolchain).map_err(alone)?;
     let mut dump = Dump::read(&bytes).ok_or_else(instantiate::unfinished).map_err(alone)?;
     if let Some(fault) = &dump.fault {
         return Err(alone(instantiate::explain(&sources, &dump, fault, &options.limits)));
     }
-    let target = target_sources.as_ref().map(Usages::new);
-    let cross = target.as_ref().map(|it| Cross::new(&usages, it, &mut dump)).transpose().map_err(alone)?;
+    if let Some((cross, target)) = cross.as_ref().zip(target.as_ref()) {
+        cross.translate(target, &mut dump);
+    }
     target.as_ref().map(source::check).transpose()?;
     libc::add_statics(target.as_ref().unwrap_or(&usages), &mut dump);
     let network = Network::new(&sources, &dump)?;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use sigmac_c::Name;
+use sigmac_c::{Name, TypeId};
 use sigmac_graph::Diagnostic;
 use sigmac_kernel::Record;
 
@@ -277,6 +277,38 @@ impl<'a> Memory<'a> {
     pub fn shared(&self, name: Name) -> Option<&'a Object> {
         let found = self.values.get(&name).filter(|found| found.is_changed || !found.may_differ)?;
         (!self.offsets.contains_key(&name)).then_some(&found.value)
+    }
+
+    /// Whether it is a field or static that the agent's run-time code may write.
+    fn is_state(&self, agent: Definition, name: Name) -> bool {
+        let (usage, field) = (&self.usages.agents[agent.id], self.agents[&agent.id].field_symbols.get(&name));
+        field.is_some_and(|&it| it < agent.entity.fields.len() && usage.writes_field(it))
+            || usage.writes_static(name)
+    }
+
+    /// An integer within a variable that never changes for the instance of this record. `ty` is of the symbol's unit.
+    pub fn integer(
+        &self,
+        agent: Definition,
+        record: &Record,
+        symbol: Name,
+        offset: i128,
+        ty: TypeId,
+    ) -> Option<i128> {
+        let scalar = self.usages.linked.units[symbol.unit].types.scalar(ty).filter(|it| !it.is_float())?;
+        let name = self.usages.linked.resolve(symbol);
+        let (bytes, range) = match (self.shared(name), self.agents[&agent.id].field_symbols.get(&name)) {
+            (Some(value), _) => (&value.bytes, 0..value.size),
+            (_, Some(&index)) if !self.is_state(agent, name) => (&record.bytes, record.fields[index].clone()),
+            _ => return None,
+        };
+        let start = range.start.checked_add(u64::try_from(offset).ok()?);
+        let start = start.filter(|it| it.saturating_add(scalar.bytes()) <= range.end)?;
+        let mut word = [0; 16];
+        let given = bytes.iter().skip(start as usize).take(scalar.bytes() as usize);
+        word.iter_mut().zip(given).for_each(|(to, from)| *to = *from);
+        let spare = if scalar.is_signed() { 128 - 8 * scalar.bytes() } else { 0 };
+        Some(i128::from_le_bytes(word) << spare >> spare)
     }
 
     pub fn shared_and_changed(&self, name: Name) -> Option<&'a Object> {

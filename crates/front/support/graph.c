@@ -73,6 +73,14 @@ long long sc_count(int site, const char *what, sc_real number) {
   return count;
 }
 
+void sc_differs(int site, const char *message) { sc_fault(SC_DIFFERS, site, NULL, "%s", message); }
+
+sc_real sc_fit(int site, sc_real least, sc_real most, sc_real value) {
+  if (value < least || value > most)
+    sc_fault(SC_DIFFERS, site, NULL, "this is %.0Lf, but on the target its type goes from %.0Lf to %.0Lf", value, least, most);
+  return value;
+}
+
 static void *allocate(long long size, long long alignment) {
   if (size < 0 || size > sc_limits.bytes) sc_fault(SC_LIMIT, top->site, NULL, "map-memory");
   char *bytes = sc_need(calloc((size_t)(size + alignment), 1));

@@ -88,4 +88,8 @@ void sc_preload(int site, sc_port_value port, sc_real number, const void *values
 void sc_throughput(int site, sc_handle handle, double hertz);
 void sc_pin(int site, sc_handle handle, sc_real number);
 
+// For cross builds: these stop a map that computes something else than the target would.
+void sc_differs(int site, const char *message);
+sc_real sc_fit(int site, sc_real least, sc_real most, sc_real value);
+
 void sc_make_root(void);

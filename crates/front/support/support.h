@@ -26,7 +26,7 @@ enum sc_event {
   SC_FILE,
 };
 
-enum sc_fault { SC_MISUSE, SC_NO_SUCH_PORT, SC_LIMIT, SC_STOPPED };
+enum sc_fault { SC_MISUSE, SC_NO_SUCH_PORT, SC_LIMIT, SC_STOPPED, SC_DIFFERS };
 
 enum { SC_NOTHING = -1 };
 

@@ -1,35 +1,48 @@
 //! Cross builds. The sources are read twice: as this machine sees them, to run the maps, and as the target does.
 //!
 //! The graph and the records come from the first reading, and all that concerns run-time code from the second.
-//! Records keep this machine's layout: `layout` holds the target to it.
+//! Records keep this machine's layout: `layout` holds the target to it, and `values` holds the maps to the target.
 
 mod layout;
+mod reading;
+mod repairs;
+mod values;
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use sigmac_c::{Machine, Name};
+use sigmac_c::{ExpressionKind, Machine, Name, Node};
 use sigmac_graph::Diagnostic;
 use sigmac_toolchain::{Target, Toolchain};
+
+use repairs::Remedy;
+pub use repairs::{Repair, add_checks, replace_constants};
 
 use crate::dump::Dump;
 use crate::generate::static_id;
 use crate::source::{Definition, Usages};
 
-const BOTH: &str =
+pub const BOTH: &str =
     "a cross build reads the program twice: for this machine, which runs the maps, and for the target";
+
+pub const HELP: &str = "compute it in `init`, or use types of fixed width such as int32_t";
 
 pub struct Cross<'a> {
     /// As this machine sees the program.
     here: &'a Usages<'a>,
     /// For each of the target's statics, the same one here.
     twins: FxHashMap<Name, Name>,
+    /// For each unit of the skeleton.
+    pub repairs: Vec<Vec<Repair>>,
 }
 
 pub fn machine(toolchain: &Toolchain) -> Result<Machine, Diagnostic> {
     if toolchain.target() == Target::ThisMachine {
-        return Ok(Machine::this(|name| toolchain.predefined(name)));
+        // The maps of a cross build are compiled with the target's `char`.
+        let is_usual = toolchain.predefined("__CHAR_UNSIGNED__").is_some() == (std::ffi::c_char::MIN == 0);
+        let unusual = Machine::other(|name| toolchain.predefined(name)).filter(|_| !is_usual);
+        return Ok(unusual.unwrap_or(Machine::this(|name| toolchain.predefined(name))));
     }
     Machine::other(|name| toolchain.predefined(name)).ok_or_else(|| {
         Diagnostic::error("sigmac cannot build for the C compiler's target")
@@ -38,21 +51,30 @@ pub fn machine(toolchain: &Toolchain) -> Result<Machine, Diagnostic> {
 }
 
 impl<'a> Cross<'a> {
-    /// Renumbers the dump's statics as the target's.
-    pub fn new(here: &'a Usages<'a>, there: &Usages, dump: &mut Dump) -> Result<Self, Diagnostic> {
+    pub fn new(here: &'a Usages<'a>, there: &Usages) -> Result<Self, Diagnostic> {
         check_entities(here, there)?;
         let own = by_spelling(here);
         let twins = by_spelling(there).into_iter().filter_map(|(key, name)| Some((name, *own.get(&key)?)));
-        let twins: FxHashMap<_, _> = twins.collect();
+        let mut cross = Self { here, twins: twins.collect(), repairs: Vec::new() };
+        cross.check_statics(there)?;
+        cross.repairs = cross.find_repairs(there)?;
+        Ok(cross)
+    }
+
+    /// Renumbers the dump's statics as the target's.
+    pub fn translate(&self, there: &Usages, dump: &mut Dump) {
         let by_id: FxHashMap<_, _> =
-            twins.iter().map(|(&name, &twin)| (static_id(here, twin), name)).collect();
+            self.twins.iter().map(|(&name, &twin)| (static_id(self.here, twin), name)).collect();
         dump.statics.retain_mut(|each| {
             let Some(&name) = by_id.get(&(each.id as usize)) else { return false };
             each.id = static_id(there, name) as u32;
-            each.may_differ = !is_alike(here, twins[&name], there, name);
+            each.may_differ = !is_alike(self.here, self.twins[&name], there, name);
             true
         });
+    }
 
+    fn check_statics(&self, there: &Usages) -> Result<(), Diagnostic> {
+        let Self { here, twins, .. } = self;
         // Without a value from here, it would be left as one variable for all instances.
         let is_reached = |name: &Name| here.agents.iter().any(|usage| usage.reach.contains_key(name));
         let is_written = |name: Name| {
@@ -64,7 +86,7 @@ impl<'a> Cross<'a> {
             .filter(|(name, _)| there.sources.libc != Some(name.unit))
             .find(|&(name, _)| !twins.get(name).is_some_and(is_reached) && is_written(*name))
         {
-            None => Ok(Self { here, twins }),
+            None => Ok(()),
             Some((name, definition)) => {
                 let tokens = &there.sources.modules[name.unit].tokens;
                 let message = format!("agents use `{}` only on the target", tokens.text(definition.name));
@@ -128,9 +150,24 @@ fn is_alike(here: &Usages, twin: Name, there: &Usages, name: Name) -> bool {
         )
     };
     let own = describe(here, twin);
-    let measures =
-        |word: &String| ["sizeof", "alignof", "offsetof"].iter().any(|it| word.to_lowercase().contains(it));
-    !own.0.iter().any(measures)
-        && !own.2.iter().any(|leaf| leaf.is_long_double)
+    !own.2.iter().any(|leaf| leaf.is_long_double)
         && own == describe(there, name)
+        && numbers(here, twin) == numbers(there, name)
+}
+
+/// The numbers in a static's initialiser, be they its values or the indices in its addresses.
+fn numbers(usages: &Usages, name: Name) -> Vec<i128> {
+    let (unit, mut numbers) = (usages.linked.units[name.unit], Vec::new());
+    let entries = usages.linked.symbol(name).initialiser.iter().flatten();
+    let mut pending = entries.map(|entry| Node::Expression(entry.value)).collect_vec();
+    while let Some(node) = pending.pop() {
+        match node {
+            Node::Expression(id) if let Some(value) = unit.constant(id) => numbers.push(value),
+            Node::Expression(id) if let ExpressionKind::Float(value) = unit.expressions[id].kind => {
+                numbers.push(value.to_bits().into())
+            }
+            _ => pending.extend(unit.children(node)),
+        }
+    }
+    numbers
 }

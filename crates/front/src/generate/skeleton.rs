@@ -12,18 +12,25 @@ use sigmac_kernel::Scalar;
 
 use super::members::{Hidden, Members, hidden_fields};
 use super::{complete_arrays, drop_thread_storage, static_id, write_prelude};
+use crate::cross::{Repair, add_checks, replace_constants};
 use crate::source::{
     Definition, Mark, Module, Pointing, Shape, Usages, expression_end, pointer_runs, rewrite_creation,
 };
 use crate::syntax::{Creation, Entity, Span, Step};
 use crate::writer::{Edits, Writer, c_string};
 
-pub fn skeleton_unit<'a>(usages: &Usages<'a>, unit: usize, root_arguments: &[Option<String>]) -> Writer<'a> {
+pub fn skeleton_unit<'a>(
+    usages: &Usages<'a>,
+    unit: usize,
+    root_arguments: &[Option<String>],
+    repairs: &[Repair],
+) -> Writer<'a> {
     let (sources, module) = (usages.sources, &usages.sources.modules[unit]);
     let members = |index| sources.owned(unit, index).map(|it| Members::new(it, &usages.agents[it.id]));
     let entities: Vec<_> = (0..module.syntax.entities.len()).map(members).collect();
 
     let mut edits = Edits::default();
+    add_checks(repairs, module, &mut edits);
     module.wiring.rewrite(&module.tokens, module.first_site, &mut edits);
     module.syntax.creations.iter().for_each(|creation| create(usages, module, creation, &mut edits));
     name_handles(module, &mut edits);
@@ -40,6 +47,8 @@ pub fn skeleton_unit<'a>(usages: &Usages<'a>, unit: usize, root_arguments: &[Opt
             edits.before(map.body.end - 1, " sc_leave_map(&sc_frame); ");
         }
     }
+
+    replace_constants(repairs, &mut edits);
 
     let mut writer = Writer::new(&module.tokens, edits);
     write_prelude(&mut writer, &module.syntax, true);

@@ -1,5 +1,6 @@
 //! Text in, program or diagnostic out. Whole programs run in `tests/conformance`.
 
+mod bounds;
 mod generics;
 mod graphs;
 mod programs;

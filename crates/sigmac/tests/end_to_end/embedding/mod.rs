@@ -224,3 +224,31 @@ fn messages_are_formatted_without_the_c_library() {
     finish(cc.current_dir(sandbox.path("."))).text();
     assert_eq!(sandbox.run("./formats").text(), "");
 }
+
+#[test]
+fn the_maps_compute_what_the_target_would_or_are_refused() {
+    if !is_installed("arm-none-eabi-gcc") || !is_installed("qemu-arm") || !is_installed("make") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let build = |more: &str| {
+        sandbox.write("main.sc", include_str!("measures.sc").replace("MORE", more));
+        sandbox.sigmac_with("arm-none-eabi-gcc -marm", "build main.sc --backend single --emit-c .")
+    };
+    build("").text();
+    sandbox.write("input", "");
+    sandbox.run("make CFLAGS=-O0 LDFLAGS=--specs=rdimon.specs").text();
+    assert_eq!(sandbox.shell_output("head -c 8 < <(qemu-arm program </dev/null)"), [1; 8]);
+    for (more, cause) in [
+        ("sum = _Alignof(Header)", "this is 8 on the machine that runs the maps, but 4 on the target"),
+        ("sum = sizeof counts", "another value on the target"),
+        ("sum = (char *)&headers->kind - (char *)headers", "another value on the target"),
+        ("sum = words[0]", "`words` starts with another value"),
+        ("long big = n * 1000000000L; sum = big > 0", "this is 3000000000, but on the target"),
+        ("\n#if LONG_MAX > INT_MAX\nsum = 1;\n#endif\n", "`#if` chooses by a size"),
+    ] {
+        let refused = build(more);
+        refused.fails(1, cause);
+        refused.fails(1, "main.sc:");
+    }
+}
