@@ -31,6 +31,7 @@ use sigmac_graph::{Diagnostic, Limits, spelling};
 use sigmac_kernel::Program;
 use sigmac_toolchain::{Target, Toolchain};
 
+pub use crate::libc::STAND_INS as LIBC_STAND_INS;
 use cross::Cross;
 use dialect::Dialect;
 use dump::Dump;

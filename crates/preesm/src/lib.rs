@@ -10,7 +10,7 @@ mod flatten;
 mod network;
 mod routing;
 
-pub use code::WithCode;
+pub use code::{Library, WithCode};
 pub use expression::evaluate;
 pub use files::Project;
 pub use flatten::Flat;

@@ -24,7 +24,7 @@ pub const FILE: &str = "sc_libc.c";
 const PRELUDE: &str = "#define OWN __attribute__((weak))\n";
 
 /// Each file, with the functions that call for it.
-const STAND_INS: [(&str, &str); 3] = [
+pub const STAND_INS: [(&str, &str); 3] = [
     (include_str!("../../support/libc/random.c"), "rand srand random srandom initstate setstate"),
     (
         include_str!("../../support/libc/rand48.c"),

@@ -17,6 +17,12 @@ const MOST_INLINED_FUNCTIONS: usize = 8;
 /// Nor is a function that more actors call.
 const MOST_INLINED_CALLERS: usize = 32;
 
+/// These change what arithmetic, or a function that seems pure, gives on the calling thread.
+const THREAD_SETTERS: &str = "fesetround fesetenv feupdateenv feholdexcept fesetmode uselocale _mm_setcsr \
+    ia32_ldmxcsr __builtin_ia32_ldmxcsr _MM_SET_ROUNDING_MODE _MM_SET_FLUSH_ZERO_MODE _MM_SET_DENORMALS_ZERO_MODE";
+/// It does so on all threads, which is harmless before the first firing.
+const PROCESS_SETTER: &str = "setlocale";
+
 /// All tokens that hold pointers are one object, so that an address which one actor sends is followed in the others.
 const POINTER_TOKENS: u32 = 0;
 
@@ -76,8 +82,13 @@ pub(super) fn find(sources: &Sources, linked: &Linked, wrappers: &[Wrapper], net
         Object::Designated(_) => None,
     });
     let variables: BTreeSet<_> = variables.collect();
-    let differs_by_thread = |object: &Object| matches!(object, Object::Static(name) if variables.contains(name) && linked.symbol(*name).storage == Storage::Thread);
+    let differs_by_thread = |object: &Object| match *object {
+        Object::Static(name) => variables.contains(&name) && linked.symbol(name).storage == Storage::Thread,
+        Object::Designated(_) => false,
+    };
+    let setting = setting_for_all(&all, loops.len());
     all.truncate(loops.len());
+    all.iter_mut().for_each(|effects| effects.world = effects.world.take().or(setting.clone()));
     if sources.files.iter().any(|file| !file.is_understood) {
         all.iter_mut().for_each(|effects| suspect_globals(linked, effects));
     }
@@ -125,6 +136,16 @@ pub(super) fn find(sources: &Sources, linked: &Linked, wrappers: &[Wrapper], net
         .into_iter()
         .map(|class| class.into_iter().map(|index| wrappers[index].actor.instance).collect());
     Findings { behaviours: behaviours.collect(), classes: classes.collect(), written: variables }
+}
+
+/// A call after which any actor may compute otherwise. The first `firings` effects are those of firings.
+fn setting_for_all(all: &[Effects], firings: usize) -> Option<Cause> {
+    all.iter().enumerate().find_map(|(index, effects)| {
+        let mut setters =
+            THREAD_SETTERS.split_whitespace().chain((index < firings).then_some(PROCESS_SETTER));
+        let (name, cause) = setters.find_map(|name| effects.library_calls.get_key_value(name))?;
+        Some(Cause { text: format!("may depend on what `{name}` sets"), ..cause.clone() })
+    })
 }
 
 /// A file that can't be read may use any variable that others can name.

@@ -9,6 +9,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxBuildHasher;
 use sigmac_c::{Linkage, Linked, Name, Storage};
 use sigmac_kernel::{Globals, Unit, UnitId};
+use sigmac_toolchain::Toolchain;
 
 use super::sources::{GLUE, Sources};
 use super::wrappers::literal;
@@ -18,9 +19,33 @@ const TABLE: &str = "sc_preesm_globals";
 const ENTRY_TYPE: &str = "struct { void *address, *initial; __typeof__(sizeof 0) bytes; }";
 const TABLE_TYPE: &str = "struct { const void *const *first, *const *end; const char *obstacle; }";
 
+pub(super) struct Section {
+    /// As the attribute takes it.
+    name: String,
+    /// Declares `sc_first` and `sc_last` as its two ends.
+    ends: String,
+}
+
+impl Section {
+    /// It is the library's own, since two may be linked into one program.
+    pub fn new(library: &str, toolchain: &Toolchain) -> Self {
+        let own = format!("sc_g{:012x}", FxBuildHasher.hash_one(library) >> 16);
+        let (name, [start, stop]) = match toolchain.predefined("__APPLE__") {
+            Some(_) => {
+                (format!("__DATA,{own}"), ["start", "end"].map(|end| format!("section${end}$__DATA${own}")))
+            }
+            None => (own.clone(), ["start", "stop"].map(|end| format!("__{end}_{own}"))),
+        };
+        let ends = format!(
+            r#"extern const void *const sc_first[] __asm__("{start}"), *const sc_last[] __asm__("{stop}");"#
+        );
+        Self { name, ends }
+    }
+}
+
 /// `units` still start with the text of `sources`.
 pub(super) fn list(
-    library: &str,
+    section: &Section,
     sources: &Sources,
     linked: &Linked,
     written: &BTreeSet<Name>,
@@ -32,7 +57,7 @@ pub(super) fn list(
         None => written.iter().map(|&name| Ok((place(sources, linked, name)?, name))).collect(),
     };
     let (table, bytes) = match places {
-        Ok(places) => write_entries(library, linked, places, units)?,
+        Ok(places) => write_entries(section, linked, places, units)?,
         Err(obstacle) => {
             (format!("const {TABLE_TYPE} {TABLE} = {{0, 0, {}}};", literal(obstacle.as_ref())), 0)
         }
@@ -66,13 +91,11 @@ fn place(sources: &Sources, linked: &Linked, name: Name) -> Result<usize, String
 
 /// Returns the table's definition and the variables' bytes, if there are any.
 fn write_entries(
-    library: &str,
+    Section { name: section, ends }: &Section,
     linked: &Linked,
     mut places: Vec<(usize, Name)>,
     units: &mut IndexVec<UnitId, Unit>,
 ) -> Option<(String, u64)> {
-    // Two libraries may be linked into one program.
-    let section = format!("sc_g{:012x}", FxBuildHasher.hash_one(library) >> 16);
     let mut bytes = 0;
     places.sort_unstable();
     for (number, &(place, name)) in places.iter().enumerate().rev() {
@@ -86,9 +109,6 @@ fn write_entries(
         units[UnitId::new(name.unit)].text.splice(place..place, entry.bytes());
         bytes += linked.units[name.unit].types[symbol.ty].size.unwrap_or(0);
     }
-    let table = format!(
-        "extern const void *const __start_{section}[], *const __stop_{section}[];\n\
-         const {TABLE_TYPE} {TABLE} = {{__start_{section}, __stop_{section}, 0}};"
-    );
+    let table = format!("{ends}\nconst {TABLE_TYPE} {TABLE} = {{sc_first, sc_last, 0}};");
     (!places.is_empty()).then_some((table, bytes))
 }

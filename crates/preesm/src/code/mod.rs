@@ -3,10 +3,12 @@
 mod arguments;
 mod behaviour;
 mod globals;
+mod libc;
 mod order;
 mod sources;
 mod stand_ins;
 mod wrappers;
+mod zeros;
 
 use std::path::PathBuf;
 
@@ -22,6 +24,14 @@ use crate::flatten::Actor;
 use crate::network::Network;
 use crate::{Flat, Project, Result};
 
+/// What is built, if it is a library.
+#[derive(Clone, Copy)]
+pub struct Library<'a> {
+    pub name: &'a str,
+    /// For the C library's functions that hide a state.
+    pub stand_ins: libc::StandIns<'a>,
+}
+
 /// A flat graph whose actors' code compiles.
 pub struct WithCode<'a> {
     actors: &'a [Actor],
@@ -29,6 +39,8 @@ pub struct WithCode<'a> {
     network: Network,
     wrappers: Vec<Wrapper<'a>>,
     sources: Sources,
+    /// The section for the list of a library's globals.
+    section: Option<globals::Section>,
 }
 
 impl Flat {
@@ -37,6 +49,7 @@ impl Flat {
         &self,
         project: &Project,
         more_sources: &[PathBuf],
+        library: Option<Library>,
         toolchain: &Toolchain,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<WithCode<'_>> {
@@ -44,10 +57,12 @@ impl Flat {
         let wrappers = self.actors.iter().map(|actor| Wrapper::new(actor, &network));
         let wrappers = wrappers.collect::<Result<Vec<_>>>()?;
         let glue = wrappers::glue(&wrappers, &network)?;
-        let sources = Sources::read(project, &wrappers, &glue, more_sources, toolchain, warnings)?;
+        let stand_ins = library.map_or(&[][..], |library| library.stand_ins);
+        let sources = Sources::read(project, &wrappers, &glue, more_sources, stand_ins, toolchain, warnings)?;
         sources.measure(&mut network.graph.token_types, &network.pipes)?;
         self.check_sizes(&network.graph.token_types)?;
-        Ok(WithCode { actors: &self.actors, network, wrappers, sources })
+        let section = library.map(|library| globals::Section::new(library.name, toolchain));
+        Ok(WithCode { actors: &self.actors, network, wrappers, sources, section })
     }
 
     fn check_sizes(&self, types: &IndexVec<TokenTypeId, TokenType>) -> Result<()> {
@@ -66,9 +81,8 @@ impl Flat {
 }
 
 impl WithCode<'_> {
-    /// `library` is the name of the library, if one is built.
-    pub fn bind(self, library: Option<&str>) -> Result<Program> {
-        let Self { actors, mut network, wrappers, sources } = self;
+    pub fn bind(self) -> Result<Program> {
+        let Self { actors, mut network, wrappers, sources, section } = self;
         let (linked, names) = (sources.link(), sources.glue_names());
         for wrapper in &wrappers {
             for (caller, call, values) in wrapper.calls() {
@@ -84,7 +98,7 @@ impl WithCode<'_> {
             .iter()
             .map(|file| Unit { name: file.name.clone(), text: file.text.clone() })
             .collect();
-        let globals = library.and_then(|name| globals::list(name, &sources, &linked, &written, &mut units));
+        let globals = section.and_then(|it| globals::list(&it, &sources, &linked, &written, &mut units));
         let mut code: IndexVec<_, _> = graph.agents.iter().map(|_| None).collect();
         let mut records: IndexVec<_, _> = graph.agents.iter().map(|_| Record::default()).collect();
         for ((actor, wrapper), behaviour) in actors.iter().zip(&wrappers).zip(behaviours) {
@@ -92,7 +106,8 @@ impl WithCode<'_> {
                 behaviour;
             check_memory_script(&graph, actor, &writing)?;
             let (instance, unit) = (&graph.instances[actor.instance], UnitId::new(home));
-            units[unit].text.extend(wrapper.fire(is_small, &network).bytes());
+            let cleared = zeros::outputs_to_clear(&linked, names[&*wrapper.loop_name()], wrapper, &network);
+            units[unit].text.extend(wrapper.fire(is_small, &cleared).bytes());
             let overwrites = instance.ports.iter().enumerate().map(|(index, port)| {
                 port.direction == Direction::In
                     && match writing.get(index) {

@@ -9,6 +9,7 @@ use sigmac_c::{Linked, Machine, Name};
 use sigmac_graph::{Diagnostic, Location, TokenType, TokenTypeId};
 use sigmac_toolchain::{Kind, Optimization, Source, Target, Toolchain};
 
+use super::libc::{self, StandIns};
 use super::stand_ins;
 use super::wrappers::{Wrapper, literal, token_name};
 use crate::network::{Pipe, PipeId, SIGNAL};
@@ -52,6 +53,7 @@ impl Sources {
         wrappers: &[Wrapper],
         glue: &str,
         more_sources: &[PathBuf],
+        libc_stand_ins: StandIns,
         toolchain: &Toolchain,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
@@ -72,7 +74,7 @@ impl Sources {
             headers.into_iter().filter_map(|header| Some(project.find(header)?.parent()?.to_owned()));
         let directories = [code.join("include")].into_iter().chain(headers).unique();
         let flags = directories.map(|directory| format!("-I{}", Path::new(".").join(directory).display()));
-        let mut flags: Vec<_> = flags.chain(stand_ins).collect();
+        let mut flags: Vec<_> = flags.chain(stand_ins).chain(libc::flags(libc_stand_ins)).collect();
         if !toolchain.options().defines.iter().any(|define| define.starts_with("PROJECT_ROOT_PATH=")) {
             flags.push(format!(
                 "-DPROJECT_ROOT_PATH={}",
@@ -117,6 +119,12 @@ impl Sources {
                 let warning = Diagnostic::warning(message).at(file.locate(main.span.start), "");
                 warnings.push(warning.help("move `main` to a file of its own"));
             }
+        }
+        if let Some(text) = libc::text_for(libc_stand_ins, &files) {
+            let text = toolchain.preprocess_text(&text)?;
+            let tree =
+                sigmac_c::parse_for(machine, &text).map_err(|reason| Diagnostic::error(reason.text))?;
+            files.push(File { name: "sigmac_libc.c".to_owned(), text, tree, is_understood: true });
         }
         if !files[GLUE].tree.doubts.is_empty() {
             files[GLUE].compile(toolchain)?;

@@ -1,7 +1,7 @@
 //! The C that calls the project's functions.
 //!
 //! ```c
-//! void sc_preesm_loop_3(void *sc_port_0, void *sc_port_1) { sobel(352, 288, sc_port_0, sc_port_1); }
+//! void sc_preesm_loop_3(uchar *sc_port_0, uchar *sc_port_1) { sobel(352, 288, (void *)sc_port_0, (void *)sc_port_1); }
 //! ```
 
 use std::path::Path;
@@ -14,7 +14,7 @@ use crate::Result;
 use crate::files::Reference;
 use crate::files::pi::Call;
 use crate::flatten::Actor;
-use crate::network::{Network, SIGNAL};
+use crate::network::{Network, Plug, SIGNAL};
 
 pub(super) const GOES_ON: &str = "sc_preesm_goes_on";
 
@@ -182,14 +182,20 @@ impl<'a> Wrapper<'a> {
         (0..self.actor.read_only.len()).any(|port| self.init.as_ref().is_some_and(|init| init.takes(port)))
     }
 
+    /// Of the actor's own ports.
+    pub fn plugs<'n>(&self, network: &'n Network) -> &'n [Plug] {
+        &network.parts[self.actor.instance].plugs[..self.actor.read_only.len()]
+    }
+
     fn functions(&self, network: &Network) -> String {
-        let plugs = &network.parts[self.actor.instance].plugs[..self.actor.read_only.len()];
+        let plugs = self.plugs(network);
+        let token = |port: usize| token_name(network.pipes[plugs[port].pipe].token_type.index());
         let buffer = |port| format!("{}_{port}", self.name("buffer"));
         let (mut text, mut first) = (String::new(), String::new());
         if let Some(init) = &self.init {
             text += &line_mark(&init.call.location);
             for (port, plug) in plugs.iter().enumerate().filter(|(port, _)| init.takes(*port)) {
-                let token = token_name(network.pipes[plug.pipe].token_type.index());
+                let token = token(port);
                 text += &format!(
                     "static __typeof__({token}) {}[{}]; ",
                     buffer(port),
@@ -203,7 +209,7 @@ impl<'a> Wrapper<'a> {
             text +=
                 &format!("void {}(void *sc_record) {{ (void)sc_record; {statement} }}", self.name("init"));
         }
-        let call = |fire: &Invocation| fire.statement(|port| format!("sc_port_{port}"));
+        let call = |fire: &Invocation| fire.statement(|port| format!("(void *)sc_port_{port}"));
         let body = match &self.fire {
             Some(fire) if first.is_empty() => call(fire),
             Some(fire) => {
@@ -211,7 +217,8 @@ impl<'a> Wrapper<'a> {
             }
             None => replacement(&buffer(0), plugs[0].rate),
         };
-        let parameters = (0..plugs.len()).map(|port| format!("void *sc_port_{port}")).join(", ");
+        let parameters =
+            (0..plugs.len()).map(|port| format!("__typeof__({}) *sc_port_{port}", token(port))).join(", ");
         let parameters = if parameters.is_empty() { "void" } else { &parameters };
         let mark = line_mark(&self.callee().location);
         format!("{text}{mark}{HEAD} {}({parameters}) {{ {body} }}", self.loop_name())
@@ -219,15 +226,11 @@ impl<'a> Wrapper<'a> {
 
     /// For the glue. With `is_inlined`, it is for the unit that defines the function instead, where the C compiler
     /// specialises that, and what it calls there, for the actor's parameters.
-    pub fn fire(&self, is_inlined: bool, network: &Network) -> String {
-        let plugs = network.parts[self.actor.instance].plugs.iter().take(self.actor.read_only.len());
-        let outputs =
-            plugs.enumerate().filter(|(_, plug)| plug.direction == Direction::Out && self.fire.is_some());
-        // Buffers are reused, so what the function leaves unwritten would depend on the plan.
-        let clearing = String::from_iter(outputs.map(|(port, plug)| {
-            let token_bytes = network.graph.token_types[network.pipes[plug.pipe].token_type].bytes;
-            format!("__builtin_memset(sc_tokens[{port}], 0, {}); ", plug.rate.saturating_mul(token_bytes))
-        }));
+    /// `cleared` has ports, each with its bytes.
+    pub fn fire(&self, is_inlined: bool, cleared: &[(usize, u64)]) -> String {
+        let clear =
+            |(port, bytes): &(usize, u64)| format!("__builtin_memset(sc_tokens[{port}], 0, {bytes}); ");
+        let clearing = String::from_iter(cleared.iter().map(clear));
         let token = |port| format!("sc_tokens[{port}]");
         let (attribute, statement) = match self.fire.as_ref().filter(|_| is_inlined) {
             Some(fire) => ("__attribute__((flatten)) ", fire.statement(token)),

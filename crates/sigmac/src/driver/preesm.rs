@@ -1,9 +1,9 @@
 //! PREESM projects, whose graphs can be analysed even where their code is absent or doesn't compile.
 
-use sigmac_front::Remarks;
+use sigmac_front::{LIBC_STAND_INS, Remarks};
 use sigmac_graph::Diagnostic;
 use sigmac_kernel::Program;
-use sigmac_preesm::Project;
+use sigmac_preesm::{Library, Project};
 
 use super::Driver;
 use crate::Result;
@@ -15,8 +15,10 @@ impl Driver {
         let remarks =
             |warnings| Remarks { warnings, explanations: flat.explanations(), ..Remarks::default() };
         if needs_code || project.has_code() || !more_sources.is_empty() {
-            match flat.read_code(project, more_sources, self.toolchain()?, &mut warnings) {
-                Ok(code) => return Ok((code.bind(self.job.product.library.as_deref())?, remarks(warnings))),
+            let library =
+                self.job.product.library.as_deref().map(|name| Library { name, stand_ins: &LIBC_STAND_INS });
+            match flat.read_code(project, more_sources, library, self.toolchain()?, &mut warnings) {
+                Ok(code) => return Ok((code.bind()?, remarks(warnings))),
                 Err(error) if needs_code => return Err(error.into()),
                 Err(error) => warnings.push(
                     Diagnostic { severity: sigmac_graph::Severity::Warning, ..error }

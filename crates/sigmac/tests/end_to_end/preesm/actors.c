@@ -1,6 +1,8 @@
 // Each function gets its ports in order, each followed by its rate.
+#include <fenv.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 extern int preesmStopThreads;
 
@@ -70,6 +72,16 @@ void own_count(const unsigned *in, int k, unsigned *out, int l) {
 void evens(const unsigned *in, int n, unsigned *out, int m) {
   for (int i = 0; i < n; i++)
     if (in[i] % 2 == 0) out[i] = in[i];
+}
+
+void dice(unsigned *out, int n) { *out = rand() % 100; }
+
+void round_up(void) { fesetround(FE_UPWARD); }
+
+void thirds(const unsigned *in, int n, unsigned *out, int m) {
+  float sum = 0;
+  for (int i = 0; i < 20000; i++) sum += *in / 3.0f;
+  *out = sum;
 }
 
 void forget(const unsigned *in, int n, unsigned *out, int m) {}

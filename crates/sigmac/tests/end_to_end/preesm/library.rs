@@ -48,6 +48,15 @@ fn graphs_of_one_library_share_no_variable() {
 }
 
 #[test]
+fn each_graph_draws_the_random_numbers_of_a_program() {
+    let sandbox = project(
+        "count a out>1; dice d out>1; join j a<1 d<1 out>2; stop_at_five s in<2; a.out -> j.a; d.out -> j.d; j.out -> s.in",
+    );
+    let (found, each) = (called(&sandbox), "1 83 2 86 3 77 4 15 5 93 ");
+    assert!(found.starts_with(&each.repeat(3)), "{found}");
+}
+
+#[test]
 fn a_library_whose_variables_cannot_be_copied_makes_one_graph() {
     let sandbox =
         project("count a out>1; own_count o in<1 out>1; stop_at_five s in<1; a.out -> o.in; o.out -> s.in");

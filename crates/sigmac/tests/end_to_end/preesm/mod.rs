@@ -93,6 +93,25 @@ fn an_output_starts_as_zeros() {
         "count a out>3; mix m in<3 out>3; evens e in<3 out>3; show s in<3; a.out -> m.in; m.out -> e.in; e.out -> s.in",
     );
     assert_eq!(output(&sandbox, 2), "1026 0 1028 0 4006 0");
+    // A large output is cleared unless the code is proved to fill it.
+    let sandbox = project("count a out>301; hundreds h out>300; evens e in<301 out>301; mix m in<301 out>300; show s in<1; show t in<1
+         a.out -> e.in; e.out -> m.in; m.out -> s.in; h.out -> t.in");
+    sandbox.sigmac("build Algo/top.pi --emit-c c").text();
+    let clearings = sandbox.shell_output("cat c/src/* | grep -o '__builtin_memset(sc_tokens[^;]*' | sort");
+    assert_eq!(
+        String::from_utf8(clearings).unwrap(),
+        "__builtin_memset(sc_tokens[0], 0, 1204)\n__builtin_memset(sc_tokens[1], 0, 1204)\n"
+    );
+}
+
+#[test]
+fn a_rounding_mode_that_init_sets_holds_for_all_firings() {
+    let sandbox = project(
+        "hundreds+round_up a out>32; thirds t in<1 out>1; mix m in<32 out>1; show s in<1; a.out -> t.in; t.out -> m.in; m.out -> s.in",
+    );
+    let found = output(&sandbox, 20);
+    assert!(found.split(' ').all(|it| found.starts_with(it)), "{found}");
+    assert!(sandbox.sigmac("analyze Algo/top.pi --cores 4").text().contains("what `fesetround` sets"));
 }
 
 #[test]
