@@ -1,4 +1,4 @@
-// Tells an address from other data, where the type does not: in a union.
+// Tells an address from other data, where the type does not: in a union or an integer.
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>

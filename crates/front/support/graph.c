@@ -60,6 +60,12 @@ uint32_t sc_number(sc_handle node) { return node ? node->number : (uint32_t)SC_N
 
 void *sc_current_record(void) { return top->fields; }
 
+void *sc_fields_of(int entity) {
+  for (const frame *each = top; each > frames; each--)
+    if (each->entity && each->entity->id == entity) return each->fields;
+  sc_fault(SC_STOPPED, SC_NOTHING, NULL, "called a member function of an instance whose `map` has ended");
+}
+
 long long sc_whole(int site, const char *what, sc_real number) {
   if (number >= 0x1p63L || number < -0x1p63L) sc_fault(SC_MISUSE, site, NULL, "%s is out of range: %.20Lg", what, number);
   if (number != number || (long long)number != number)
@@ -224,7 +230,7 @@ void sc_claimed(int site, sc_real value) { sc_put64(&claims, sc_whole(site, "the
 static void dump_claims(void) {
   for (size_t at = 0; at < variants.size; at += sizeof(variant)) {
     variant *each = (variant *)(variants.bytes + at);
-    top->fields = each->fields;
+    top->entity = each->entity, top->fields = each->fields;
     each->entity->claim(each->fields);
     sc_event(SC_CLAIMS);
     sc_put32(&sc_events, each->state);

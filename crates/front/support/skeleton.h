@@ -12,8 +12,8 @@ typedef struct {
 } sc_argument;
 
 // Where the pointers are in an object that repeats one element: the element's size, the number of runs of
-// neighbouring pointers, and for each run its offset, its length and its flags: 1 if it holds strings, and 2 if it is in
-// a union that may hold something else.
+// neighbouring pointers, and for each run its offset, its length and its flags: 1 if it holds strings, and 2 if it may
+// hold something else, as a union or an integer does.
 typedef const long long *sc_pointers;
 
 typedef struct {
@@ -39,6 +39,8 @@ enum sc_system_agent { sc_Split, sc_Join, sc_Dup, sc_Sink, sc_StreamReader, sc_S
 // An instance is made between these two. Its fields start as zero.
 void *sc_open(int site, const sc_entity *entity);
 sc_handle sc_close(void);
+// For a member function that is a callback: the fields of the innermost instance of its entity that is being made.
+void *sc_fields_of(int entity);
 
 long long sc_whole(int site, const char *what, sc_real number);
 long long sc_count(int site, const char *what, sc_real number);

@@ -9,7 +9,7 @@
 
 // As `Pointer` in `dump.rs`, with REPEATED_STRING for a `Repeated` that has its text.
 enum { INITIAL_POINTER, STRING, ADDRESS, REPEATED, REPEATED_STRING, WITHIN, HELD };
-enum { IS_STRING = 1, IS_IN_UNION = 2 };
+enum { IS_STRING = 1, MAY_BE_DATA = 2 };
 
 // Each unit adds its statics to this section. The first entry only makes sure that the section exists.
 static sc_static first_static __attribute__((used, section("sc_statics"), aligned(8))) = {.id = SC_NOTHING};
@@ -145,7 +145,7 @@ static void put_object(const char *object, long long size, int kept, sc_pointers
   if (kept) sc_put(&image, object, without_trailing_zeros(object, (size_t)size));
   for (slots walk = {.pointers = pointers, .size = size}; next_slot(&walk);) {
     const char *pointer = pointer_at(object, walk.offset);
-    if (!pointer || (walk.flags & IS_IN_UNION && (!kept || !sc_is_address(pointer)))) continue;
+    if (!pointer || (walk.flags & MAY_BE_DATA && (!kept || !sc_is_address(pointer)))) continue;
     for (size_t at = (size_t)walk.offset; at < image.size && at < walk.offset + sizeof pointer; at++) image.bytes[at] = 0;
     if (!kept && walk.flags & IS_STRING) continue;
     const size_t before = state.size;

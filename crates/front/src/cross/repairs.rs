@@ -10,7 +10,7 @@ use sigmac_kernel::Scalar;
 
 use super::values::Comparison;
 use super::{BOTH, Cross, HELP};
-use crate::source::{Definition, Mark, Module, Usages};
+use crate::source::{Definition, Module, Usages};
 use crate::syntax::Span;
 use crate::writer::{Edits, c_string};
 
@@ -89,9 +89,7 @@ fn final_values(definition: Definition, in_maps: &BTreeSet<Name>) -> Vec<Span> {
         .filter(|field| definition.declared_at(field.name()).is_some_and(|it| !in_maps.contains(&it)));
     let initialisers =
         fields.filter(|field| !field.initialiser_calls(tokens)).filter_map(|field| field.initialiser.clone());
-    let interface = tokens.outermost(
-        tokens.inside(tokens.partner(entity.span.end - 1 - usize::from(tokens.is(entity.span.end - 1, ";")))),
-    );
+    let interface = tokens.outermost(tokens.inside(entity.body(tokens)));
     let interface = interface
         .filter(|&at| tokens.is(at, "{") && tokens.before(at) == "interface")
         .map(|at| tokens.inside(at));
@@ -104,21 +102,7 @@ impl Cross<'_> {
     /// For each unit of the skeleton.
     pub(super) fn find_repairs(&self, there: &Usages) -> Result<Vec<Vec<Repair>>, Diagnostic> {
         let sources = self.here.sources;
-        let mut in_maps: BTreeSet<_> =
-            sources.definitions().flat_map(|it| self.here.reach_of_map(it).into_keys()).collect();
-        for definition in sources.definitions() {
-            let (entity, symbols) = (definition.entity, &definition.module.unit.symbols);
-            in_maps.extend(entity.map.as_ref().and_then(|map| definition.mark(Mark::Section, map.keyword)));
-            if let Some(initialisers) = definition.mark(Mark::Initialisers, entity.name) {
-                in_maps.extend(
-                    symbols[initialisers.symbol]
-                        .owner
-                        .map(|it| definition.link(it))
-                        .into_iter()
-                        .chain([initialisers]),
-                );
-            }
-        }
+        let in_maps = self.here.in_maps();
         let statics = self.statics_with_other_values(there, &in_maps)?;
         // Each pass may find more locals whose values matter, and so more values that do.
         let mut used = FxHashSet::default();

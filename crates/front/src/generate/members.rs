@@ -54,6 +54,8 @@ pub struct Members<'a> {
     pub fixed: Vec<bool>,
     /// For `--debug`.
     pub is_guarded: bool,
+    /// The C by which a callback finds its instance.
+    pub current_record: String,
     /// None in the skeleton.
     pub contexts: &'a [&'static Context],
     /// What the entity's own typedefs, enumerators and tags are called at file scope, by token.
@@ -73,6 +75,7 @@ impl<'a> Members<'a> {
             rooms: Vec::new(),
             part: None,
             is_guarded: false,
+            current_record: format!("sc_fields_of({})", definition.id),
             contexts: &[],
             fixed: vec![false; fields.len()],
             renamed: local_type_names(definition),
@@ -242,13 +245,13 @@ impl<'a> Members<'a> {
             .put("; ");
     }
 
-    /// Declares `sc_value`, with the value of the field's initialiser.
-    pub fn write_initial_value(&self, writer: &mut Writer, index: usize) {
+    /// Declares a variable with the value of the field's initialiser.
+    pub fn write_initial_value(&self, writer: &mut Writer, index: usize, name: &str) {
         let field = &self.definition.entity.fields[index];
         let declaration = match field.is_variable_array() {
-            true => format!("__typeof__({}[0]) sc_value[] = ", self.field(index)),
-            false if field.is_extended => format!("static {} sc_value = ", self.type_name(index)),
-            false => format!("__typeof__({}) sc_value = ", self.field(index)),
+            true => format!("__typeof__({}[0]) {name}[] = ", self.field(index)),
+            false if field.is_extended => format!("static {} {name} = ", self.type_name(index)),
+            false => format!("__typeof__({}) {name} = ", self.field(index)),
         };
         writer
             .at(field.name())
@@ -296,7 +299,7 @@ impl<'a> Members<'a> {
             }
         }
         for function in entity.functions.iter().filter(|it| it.exchange.is_none() && self.is_callback(it)) {
-            edits.after(function.body.start, &self.enter("sc_current_record()"));
+            edits.after(function.body.start, &self.enter(&self.current_record));
         }
     }
 
@@ -454,7 +457,7 @@ impl<'a> Members<'a> {
         let ports = |claim: &Claim| self.claimed_ports(claim);
         self.write_signature(writer, function, false);
         writer.put(" { ").put(if self.is_callback(function) {
-            self.enter("sc_current_record()")
+            self.enter(&self.current_record)
         } else {
             String::new()
         });

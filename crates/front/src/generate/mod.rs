@@ -6,6 +6,7 @@ mod members;
 mod parts;
 mod root;
 mod skeleton;
+mod state;
 mod units;
 mod zeros;
 

@@ -7,15 +7,14 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use sigmac_c::{ExpressionKind, Name, Storage, TypeId, TypeKind};
+use sigmac_c::{ExpressionKind, Storage, TypeKind};
 use sigmac_kernel::Scalar;
 
-use super::members::{Hidden, Members, hidden_fields};
-use super::{complete_arrays, drop_thread_storage, static_id, write_prelude};
+use super::members::{Hidden, Members};
+use super::state::{register_statics, write_description, write_field};
+use super::{complete_arrays, drop_thread_storage, write_prelude};
 use crate::cross::{Repair, add_checks, replace_constants};
-use crate::source::{
-    Definition, Mark, Module, Pointing, Shape, Usages, expression_end, pointer_runs, rewrite_creation,
-};
+use crate::source::{Definition, Mark, Module, Shape, Usages, expression_end, rewrite_creation};
 use crate::syntax::{Creation, Entity, Span, Step};
 use crate::writer::{Edits, Writer, c_string};
 
@@ -244,37 +243,6 @@ fn clear_locals(module: &Module, edits: &mut Edits) {
     }
 }
 
-/// The `sc_pointers` of an object, as C.
-fn pointers(module: &Module, ty: TypeId, extended: Option<u64>) -> String {
-    let runs = pointer_runs(&module.unit.types, ty, extended);
-    runs.map_or("0".into(), |runs| format!("(const long long[]){{{}}}", runs.iter().join(", ")))
-}
-
-/// Lists the statics that run-time code reaches in a section, which works for static locals too.
-fn register_statics(usages: &Usages, unit: usize, edits: &mut Edits) {
-    let module = &usages.sources.modules[unit];
-    let is_reached =
-        |name: &Name| name.unit == unit && usages.agents.iter().any(|usage| usage.reach.contains_key(name));
-    for (&name, definition) in usages.statics.iter().filter(|(name, _)| is_reached(name)) {
-        let (id, variable) = (static_id(usages, name), module.tokens.text(definition.name));
-        let mut pointers = "0".to_owned();
-        let extended = module.unit.extended_size(name.symbol);
-        let size = extended.map_or(format!("sizeof {variable}"), |size| size.to_string());
-        if let Some(runs) = pointer_runs(&module.unit.types, module.type_of(name.symbol), extended) {
-            pointers = format!("sc_pointers_{id}");
-            edits.after(
-                definition.semicolon,
-                &format!(" static const long long {pointers}[] = {{{}}};", runs.iter().join(", ")),
-            );
-        }
-        let entry = format!(
-            " static sc_static sc_static_{id} __attribute__((used, section(\"sc_statics\"), aligned(8))) = \
-             {{(void *)&{variable}, {id}, {size}, __alignof__({variable}), {pointers}}};"
-        );
-        edits.after(definition.semicolon, &entry);
-    }
-}
-
 fn write_entity(writer: &mut Writer, usages: &Usages, members: &Members) {
     let (definition, entity) = (members.definition, members.definition.entity);
     members.write_types(writer);
@@ -295,7 +263,7 @@ fn write_entity(writer: &mut Writer, usages: &Usages, members: &Members) {
         writer.put(format!("{sections}{} }}", members.call_start()));
         describe = members.own_name("describe");
         open(writer, &describe);
-        write_description(writer, members);
+        write_description(writer, usages, members);
         if start.exchange.is_some() && usages.has_fixed_claims(definition, start) {
             claim = members.own_name("claim");
             open(writer.put("}"), &claim);
@@ -318,149 +286,11 @@ fn write_entity(writer: &mut Writer, usages: &Usages, members: &Members) {
     writer.line(format!("{run_map}return sc_close(); }}"));
 }
 
-/// The alignment of a field whose size varies.
-fn write_alignment(writer: &mut Writer, members: &Members, field: usize) {
-    let own = format!("__alignof__(__typeof__({}))", members.field(field));
-    members.write_aligned(writer.put("({ struct { "), field, "char sc_byte");
-    writer.put(format!("}} sc_asked; __alignof__(sc_asked) > {own} ? __alignof__(sc_asked) : {own}; }})"));
-}
-
-fn write_count(writer: &mut Writer, definition: Definition, what: String, count: &Span) {
+pub(super) fn write_count(writer: &mut Writer, definition: Definition, what: String, count: &Span) {
     writer
         .put(format!("sc_count({}, {}, (", definition.site(count.start), c_string(what)))
         .copy(count.clone())
         .put("))");
-}
-
-fn write_field(writer: &mut Writer, members: &Members, index: usize) {
-    let definition = members.definition;
-    let (field, place) = (&definition.entity.fields[index], members.field(index));
-    for extent in &field.extents {
-        writer.put(format!("sc_self->{} = ", Mark::Extent.name(extent.start)));
-        write_count(writer, definition, format!("the size of `{}`", definition.field_name(index)), extent);
-        writer.put("; ");
-    }
-    writer.at(field.name());
-    if !field.extents.is_empty() {
-        let offset = members.hidden_name(Hidden::Offset { field: index });
-        write_alignment(
-            writer.put(format!("sc_self->{offset} = sc_allocate(sizeof {place}, ")),
-            members,
-            index,
-        );
-        writer.put("); ");
-    }
-    let take = format!("sc_take(sc_arguments, {index}, &{place}, sizeof {place})");
-    match &field.initialiser {
-        None if index < definition.entity.parameters => _ = writer.put(format!("{take}; ")),
-        None => {}
-        // No block encloses a default, as a compound literal in it must outlive the map.
-        Some(default) if index < definition.entity.parameters => {
-            let cast = if writer.tokens.is(default.start, "{") {
-                format!("(__typeof__({place}))")
-            } else {
-                String::new()
-            };
-            writer
-                .put(format!("__typeof__({place}) sc_value_{index} = {take} ? {place} : ({cast}"))
-                .copy(default.clone());
-            writer.put(format!(
-                "); __builtin_memcpy((void *)&{place}, (void *)&sc_value_{index}, sizeof {place}); "
-            ));
-        }
-        Some(initialiser) => {
-            members.write_initial_value(writer.put("{ "), index);
-            let size = members.size(index);
-            if field.is_variable_array() {
-                let (name, element) = (c_string(definition.field_name(index)), "sizeof sc_value[0]");
-                writer.put(format!(
-                    "sc_initialise({}, {name}, &{place}, {size}, sc_value, sizeof sc_value, {element}, {}); ",
-                    definition.site(field.name()),
-                    if may_lose_last(definition, index, initialiser) { element } else { "0" }
-                ));
-            } else {
-                writer.put(format!("__builtin_memcpy((void *)&{place}, (void *)&sc_value, {size}); "));
-            }
-            if !members.usage.pointing[index].named.is_empty() {
-                writer.put(format!("sc_remember(&{place}, {size}); "));
-            }
-            writer.put("} ");
-        }
-    }
-}
-
-/// An array needs no room for the terminator of its string, nor for the zero of `{0}`.
-fn may_lose_last(definition: Definition, field: usize, initialiser: &Span) -> bool {
-    let (types, tokens) = (&definition.module.unit.types, definition.tokens());
-    let words = || initialiser.clone().filter(|&at| !matches!(tokens.text(at), "{" | "}" | "(" | ")" | ","));
-    let element = definition.field_type(field).and_then(|ty| match types[ty].kind {
-        TypeKind::Array(element, _) => types.scalar(element),
-        _ => None,
-    });
-    let is_literal = |at| tokens.source[tokens.bytes(at)].ends_with(b"\"");
-    words().exactly_one().is_ok_and(|at| tokens.is(at, "0")) || element.is_some() && words().all(is_literal)
-}
-
-/// Tells the skeleton where the pointers that a field's initialiser gives may come from.
-fn write_pointing(writer: &mut Writer, members: &Members, pointing: &Pointing) {
-    let module = members.definition.module;
-    for &at in pointing.reads.iter().filter(|_| pointing.is_repeatable) {
-        writer.put(format!("sc_reads(&{}); ", writer.tokens.text(at)));
-    }
-    for (at, symbol) in pointing.named.iter().filter_map(|&at| Some((at, module.used_at(at)?))) {
-        let (object, ty) = (writer.edits.render(writer.tokens, at..at + 1), module.type_of(symbol));
-        let field = members.field_named(symbol);
-        let extended =
-            field.map_or(module.unit.extended_size(symbol), |it| members.definition.extended_size(it));
-        let size = match module.unit.types[ty].kind {
-            TypeKind::Function { .. } => "0".into(),
-            _ => extended.map_or(format!("sizeof {object}"), |size| size.to_string()),
-        };
-        writer
-            .put(format!("sc_names((const void *)&{object}, {size}, {}); ", pointers(module, ty, extended)));
-    }
-}
-
-fn write_description(writer: &mut Writer, members: &Members) {
-    let Members { definition, usage, .. } = *members;
-    let entity = definition.entity;
-    let is_kept = |field: usize| usage.reaches(definition, entity.fields[field].name());
-    for (index, field) in entity.fields.iter().enumerate() {
-        let (place, ty) = (members.field(index), definition.field_type(index));
-        // What a parameter, a handle or a port points to may serve the map alone.
-        let element = ty.map(|ty| definition.module.unit.types.innermost(ty));
-        let is_handle =
-            element.is_some_and(|ty| definition.module.is_handle(ty) || definition.module.is_port(ty));
-        let is_checked = is_kept(index) || index >= entity.parameters && !is_handle;
-        let pointers = ty
-            .filter(|_| is_checked)
-            .map_or("0".into(), |ty| pointers(definition.module, ty, definition.extended_size(index)));
-        let pointing = &usage.pointing[index];
-        writer.put("{ ");
-        if pointing.is_repeatable {
-            members.write_initial_value(writer, index);
-        }
-        write_pointing(writer.at(field.name()), members, pointing);
-        writer.put(format!("sc_field(&{place}, {}, ", members.size(index)));
-        match field.extents.is_empty() {
-            true => _ = writer.put("0"),
-            false => write_alignment(writer, members, index),
-        }
-        let initial = if pointing.is_repeatable { "&sc_value" } else { "0" };
-        writer.put(format!(", {}, {pointers}, {initial}); }} ", u8::from(is_kept(index))));
-    }
-    for hidden in hidden_fields(entity) {
-        let is_kept = match hidden {
-            Hidden::Extent { field, .. } => is_kept(field),
-            Hidden::Offset { .. } => false,
-            Hidden::Ports { .. } => true,
-        };
-        writer.put(format!(
-            "sc_field(&sc_self->{}, 8, 0, {}, 0, 0); ",
-            members.hidden_name(hidden),
-            u8::from(is_kept)
-        ));
-    }
 }
 
 fn write_interface(writer: &mut Writer, members: &Members) {

@@ -131,7 +131,7 @@ fn members<'a>(
     let (usage, layout) = (&usages.agents[definition.id], &memory.agents[&definition.id]);
     let mut members = Members::new(definition, usage);
     (members.offset, members.is_guarded) = (layout.fields_offset, is_guarded);
-    members.contexts = &usage.contexts;
+    (members.contexts, members.current_record) = (&usage.contexts, "sc_current_record()".into());
     if is_cross {
         members.rooms.clone_from(&layout.rooms);
     }
@@ -141,7 +141,7 @@ fn members<'a>(
             let is_state = layout.statics.contains(&name) || layout.field_symbols.contains_key(&name);
             let types = &usages.linked.units[name.unit].types;
             is_state && types.holds_pointer(usages.linked.symbol(name).ty)
-                || makes_numbers_of_addresses(usages, name)
+                || usages.makes_numbers_of_addresses(name)
         });
     let module = definition.module;
     let addressed = module.unit.expressions.iter().filter_map(|expression| match expression.kind {
@@ -163,19 +163,6 @@ fn members<'a>(
             && (is_value || !keeps_addresses);
     }
     members
-}
-
-fn makes_numbers_of_addresses(usages: &Usages, function: Name) -> bool {
-    let (unit, mut found) = (usages.linked.units[function.unit], false);
-    if let Some(function) = &usages.linked.symbol(function).function {
-        unit.visit(function.body, |id| {
-            let expression = &unit.expressions[id];
-            found |= matches!(unit.types[expression.ty].kind, TypeKind::Number(_))
-                && matches!(expression.kind, ExpressionKind::Convert(operand)
-                    if unit.types.pointee(unit.expressions[operand].ty).is_some());
-        });
-    }
-    found
 }
 
 fn redirect_statics(
@@ -286,7 +273,7 @@ fn write_agent(
             match *source {
                 Source::Static(name) => writer.put(call(&templates.address(name), true)),
                 Source::Initialiser(field) => {
-                    members.write_initial_value(writer.put("{ "), field);
+                    members.write_initial_value(writer.put("{ "), field, "sc_value");
                     writer.put(call("&sc_value", true)).put("} ")
                 }
                 Source::Named { field, index, is_copied } => {

@@ -20,9 +20,6 @@ use crate::writer::{Edits, Writer};
 
 pub const FILE: &str = "sc_libc.c";
 
-/// `OWN` marks a stand-in for the library's function of that name. A program's own definition comes first.
-const PRELUDE: &str = "#define OWN __attribute__((weak))\n";
-
 /// Each file, with the functions that call for it.
 pub const STAND_INS: [(&str, &str); 3] = [
     (include_str!("../../support/libc/random.c"), "rand srand random srandom initstate setstate"),
@@ -72,7 +69,17 @@ pub fn text_for(modules: &[Module]) -> Option<String> {
     let files = stand_ins.chain(keeps_message.then_some(&MESSAGES)).map(|(text, _)| *text);
     let files = files.chain(contexts.map(|context| context.text));
     let text = files.map(|text| format!("#line 1 \"<libc>\"\n{text}")).join("");
-    (!text.is_empty()).then(|| format!("{PRELUDE}{text}"))
+    (!text.is_empty()).then_some(text)
+}
+
+/// The program's own definition of a name comes before the stand-in.
+pub fn give_way(libc: &mut Module, modules: &[Module]) {
+    let symbols = modules.iter().flat_map(|module| &module.unit.symbols);
+    let defined = symbols
+        .filter(|it| it.is_defined && it.linkage == Linkage::External)
+        .map(|it| &it.name)
+        .collect_vec();
+    libc.unit.symbols.iter_mut().for_each(|symbol| symbol.is_weak |= defined.contains(&&symbol.name));
 }
 
 /// Whatever the maps did to the real library, an instance finds it as a new process does.
@@ -125,7 +132,7 @@ pub fn rename(usages: &Usages, unit: usize, edits: &mut Edits) {
     for (at, symbol) in module.uses(0..module.tokens.len()).filter(|_| unit != libc) {
         let name = usages.linked.resolve(Name { unit, symbol });
         let symbol = usages.linked.symbol(name);
-        if name.unit == libc && symbol.is_weak {
+        if name.unit == libc && symbol.function.is_some() {
             edits.replace(at, format!("sc_libc_{}", symbol.name));
         } else if !symbol.is_defined
             && is_in(contexts::ERRNO.names, &symbol.name)
@@ -153,8 +160,7 @@ fn exports(libc: &Module) -> impl Iterator<Item = (usize, std::ops::Range<usize>
 }
 
 fn rename_definitions(libc: &Module, edits: &mut Edits) {
-    for (name, head) in exports(libc).filter(|&(name, _)| !libc.tokens.text(name).starts_with("sc_libc_")) {
-        edits.replace_span(head.start..libc.tokens.skip(head.start + 1), "");
+    for (name, _) in exports(libc).filter(|&(name, _)| !libc.tokens.text(name).starts_with("sc_libc_")) {
         edits.replace(name, format!("sc_libc_{}", libc.tokens.text(name)));
     }
 }

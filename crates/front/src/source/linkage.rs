@@ -1,6 +1,6 @@
 //! Refuses the ways in which C reaches a variable past the address spaces of instances.
 
-use sigmac_c::{Name, TypeKind};
+use sigmac_c::{Name, Object, Storage, TypeKind};
 use sigmac_graph::Diagnostic;
 
 use super::{Definition, Usages};
@@ -62,4 +62,53 @@ pub fn check_hidden_addresses(usages: &Usages, definition: Definition) -> Result
         }
     }
     Ok(())
+}
+
+/// Only variables pass from the maps to the program, so what a map wrote to a compound literal would be lost.
+pub fn check_literals(usages: &Usages) -> Result<(), Diagnostic> {
+    let modules = &usages.sources.modules;
+    let place = |name: Name| modules[name.unit].token_at(usages.linked.symbol(name).span.start);
+    let is_reached = |literal: Name| {
+        let holds = |owner: &&Name| {
+            owner.unit == literal.unit && usages.statics[*owner].initialiser.contains(&place(literal))
+        };
+        usages
+            .statics
+            .keys()
+            .filter(holds)
+            .any(|owner| usages.agents.iter().any(|it| it.reach.contains_key(owner)))
+    };
+    let is_literal = |name: &Name| {
+        let symbol = usages.linked.symbol(*name);
+        symbol.name.is_empty()
+            && symbol.storage != Storage::Automatic
+            && !modules[name.unit].unit.types[symbol.ty].is_const
+    };
+    let names = modules
+        .iter()
+        .enumerate()
+        .flat_map(|(unit, it)| it.unit.symbols.indices().map(move |symbol| Name { unit, symbol }));
+    let literals: Vec<_> = names.filter(is_literal).filter(|&it| is_reached(it)).collect();
+    if literals.is_empty() {
+        return Ok(());
+    }
+    let is_entry = |name: &Name| {
+        usages.linked.symbol(*name).function.is_some() && usages.linked.symbol(*name).name.starts_with("sc_")
+    };
+    let entries: Vec<_> = usages.in_maps().into_iter().filter(is_entry).collect();
+    let effects = sigmac_c::effects(&usages.linked, &entries, &<_>::default());
+    match literals
+        .into_iter()
+        .find(|&it| effects.iter().any(|effects| effects.writes.contains_key(&Object::Static(it))))
+    {
+        Some(literal) => Err(modules[literal.unit]
+            .tokens
+            .error(
+                place(literal),
+                "a `map` may write this compound literal, and the program would not see that",
+                "",
+            )
+            .help("make it a variable, or `const`")),
+        None => Ok(()),
+    }
 }

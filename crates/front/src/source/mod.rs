@@ -84,6 +84,7 @@ impl Sources {
             let path = Path::new(libc::FILE);
             let mut module =
                 Module::read(path, machine, Tokens::new(path, toolchain.preprocess_text(&text)?)?)?;
+            libc::give_way(&mut module, &sources.modules);
             module.first_site = sources.modules.iter().map(|it| it.tokens.len()).sum();
             sources.libc = Some(sources.modules.len());
             sources.modules.push(module);

@@ -70,10 +70,11 @@ fn is_string(types: &Types, ty: TypeId) -> bool {
 }
 
 /// The `sc_pointers` of a type, if it has any. `extended` is the size of an object with a flexible array member.
-pub fn pointer_runs(types: &Types, ty: TypeId, extended: Option<u64>) -> Option<Vec<u64>> {
+/// `in_integers` also counts the integers that are wide enough for an address.
+pub fn pointer_runs(types: &Types, ty: TypeId, extended: Option<u64>, in_integers: bool) -> Option<Vec<u64>> {
     const POINTER: u64 = size_of::<usize>() as u64;
     const IS_STRING: u64 = 1;
-    const IS_IN_UNION: u64 = 2;
+    const MAY_BE_DATA: u64 = 2;
     let element = types.innermost(ty);
     let size = extended.or(types[element].size)?;
     // A union's members may each have a pointer at one offset. It is a string only if all agree.
@@ -81,7 +82,8 @@ pub fn pointer_runs(types: &Types, ty: TypeId, extended: Option<u64>) -> Option<
     let mut pending = vec![(0, element, 0)];
     while let Some((offset, ty, flags)) = pending.pop() {
         match &types[ty].kind {
-            _ if !types.holds_pointer(ty) => {}
+            _ if !may_hold_address(types, ty, in_integers) => {}
+            TypeKind::Number(_) => _ = slots.insert(offset, MAY_BE_DATA),
             TypeKind::Pointer(_) => {
                 let own = flags | if is_string(types, ty) { IS_STRING } else { 0 };
                 slots.entry(offset).and_modify(|it| *it = *it & own | flags).or_insert(own);
@@ -97,8 +99,10 @@ pub fn pointer_runs(types: &Types, ty: TypeId, extended: Option<u64>) -> Option<
                 pending.extend((0..count).map(|index| (offset + index * stride, inner, flags)));
             }
             TypeKind::Struct(fields) | TypeKind::Union(fields) => {
-                let flags = if is_mixed_union(types, ty) { IS_IN_UNION } else { flags };
-                pending.extend(fields.iter().map(|it| (offset + it.offset, it.ty, flags)))
+                let flags = if is_mixed_union(types, ty) { MAY_BE_DATA } else { flags };
+                pending.extend(
+                    fields.iter().filter(|it| it.bits.is_none()).map(|it| (offset + it.offset, it.ty, flags)),
+                )
             }
             _ => {}
         }
@@ -112,6 +116,18 @@ pub fn pointer_runs(types: &Types, ty: TypeId, extended: Option<u64>) -> Option<
     }
     let header = [size, runs.len() as u64];
     (!runs.is_empty()).then(|| header.into_iter().chain(runs.into_iter().flatten()).collect())
+}
+
+fn may_hold_address(types: &Types, ty: TypeId, in_integers: bool) -> bool {
+    match &types[types.innermost(ty)].kind {
+        TypeKind::Number(scalar) => {
+            in_integers && !scalar.is_float() && scalar.bytes() == size_of::<usize>() as u64
+        }
+        TypeKind::Struct(fields) | TypeKind::Union(fields) => {
+            fields.iter().any(|field| may_hold_address(types, field.ty, in_integers))
+        }
+        kind => matches!(kind, TypeKind::Pointer(_)),
+    }
 }
 
 /// Whether it is a union that may hold a pointer or something else.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sigmac_c::{Cause, Designation, Effects, Linked, Name, Object};
+use sigmac_c::{Cause, Designation, Effects, ExpressionKind, Linked, Name, Object, TypeKind};
 
 use super::{Definition, Mark, Pointing, Sources, StaticDefinition};
 use crate::libc::{Context, add_contexts};
@@ -20,6 +20,8 @@ pub struct Usages<'a> {
     pub statics: BTreeMap<Name, StaticDefinition>,
     /// By [`Definition::id`]. A subgraph's is empty.
     pub agents: Vec<Usage>,
+    /// Whether a map may leave an address in an integer.
+    pub maps_hide_addresses: bool,
     /// The tokens that run when a function is called, or that give a variable its pointers.
     code: FxHashMap<Name, Vec<Span>>,
 }
@@ -52,6 +54,7 @@ impl<'a> Usages<'a> {
             linked,
             statics: BTreeMap::new(),
             agents: Vec::new(),
+            maps_hide_addresses: false,
             code: FxHashMap::default(),
         };
         for (unit, module) in sources.modules.iter().enumerate() {
@@ -77,6 +80,8 @@ impl<'a> Usages<'a> {
             let usage = usages.analyse(definition);
             usages.agents.push(usage);
         }
+        usages.maps_hide_addresses =
+            usages.in_maps().into_iter().any(|it| usages.makes_numbers_of_addresses(it));
         usages
     }
 
@@ -147,6 +152,32 @@ impl<'a> Usages<'a> {
         run_time.extend(entity.run_time_sections().map(|section| section.body.clone()));
         let rest = entity.span.clone().filter(|at| !run_time.iter().any(|span| span.contains(at)));
         self.reach_from(definition.unit, rest.map(|at| at..at + 1))
+    }
+
+    /// All that the maps reach, with the functions of the plain form that hold the entities' own parts.
+    pub fn in_maps(&self) -> BTreeSet<Name> {
+        let mut names = BTreeSet::new();
+        for definition in self.sources.definitions() {
+            let (entity, symbols) = (definition.entity, &definition.module.unit.symbols);
+            let initialisers = definition.mark(Mark::Initialisers, entity.name);
+            names.extend(self.reach_of_map(definition).into_keys().chain(initialisers));
+            names.extend(initialisers.and_then(|it| symbols[it.symbol].owner).map(|it| definition.link(it)));
+            names.extend(entity.map.as_ref().and_then(|map| definition.mark(Mark::Section, map.keyword)));
+        }
+        names
+    }
+
+    pub fn makes_numbers_of_addresses(&self, function: Name) -> bool {
+        let (unit, mut found) = (self.linked.units[function.unit], false);
+        if let Some(function) = &self.linked.symbol(function).function {
+            unit.visit(function.body, |id| {
+                let expression = &unit.expressions[id];
+                found |= matches!(unit.types[expression.ty].kind, TypeKind::Number(_))
+                    && matches!(expression.kind, ExpressionKind::Convert(operand)
+                        if unit.types.pointee(unit.expressions[operand].ty).is_some());
+            });
+        }
+        found
     }
 
     fn spread(&self, mut reach: Reach) -> Reach {

@@ -136,6 +136,11 @@ pub struct Move {
 }
 
 impl Entity {
+    /// The brace that opens its members.
+    pub fn body(&self, tokens: &Tokens) -> usize {
+        tokens.partner(self.span.end - 1 - usize::from(tokens.is(self.span.end - 1, ";")))
+    }
+
     pub fn function_named(&self, tokens: &Tokens, name: &str) -> Option<usize> {
         self.functions.iter().position(|function| tokens.is(function.declarator.name, name))
     }

@@ -14,5 +14,5 @@ static char *keep_message(char *text, char *buffer) {
   return __builtin_memcpy(buffer, text, length + 1);
 }
 
-OWN char *strerror(int number) { return keep_message(library_strerror(number), strerror_result); }
-OWN char *strsignal(int number) { return keep_message(library_strsignal(number), strsignal_result); }
+char *strerror(int number) { return keep_message(library_strerror(number), strerror_result); }
+char *strsignal(int number) { return keep_message(library_strsignal(number), strsignal_result); }

@@ -23,26 +23,26 @@ static unsigned long long step48(unsigned short *state) {
   return next;
 }
 
-OWN double erand48(unsigned short state[3]) { return (double)step48(state) * 0x1p-48; }
-OWN long nrand48(unsigned short state[3]) { return (long)(step48(state) >> 17); }
-OWN long jrand48(unsigned short state[3]) { return (int)(step48(state) >> 16); }
-OWN double drand48(void) { return (double)step48(drand48_state) * 0x1p-48; }
-OWN long lrand48(void) { return (long)(step48(drand48_state) >> 17); }
-OWN long mrand48(void) { return (int)(step48(drand48_state) >> 16); }
+double erand48(unsigned short state[3]) { return (double)step48(state) * 0x1p-48; }
+long nrand48(unsigned short state[3]) { return (long)(step48(state) >> 17); }
+long jrand48(unsigned short state[3]) { return (int)(step48(state) >> 16); }
+double drand48(void) { return (double)step48(drand48_state) * 0x1p-48; }
+long lrand48(void) { return (long)(step48(drand48_state) >> 17); }
+long mrand48(void) { return (int)(step48(drand48_state) >> 16); }
 
-OWN void srand48(long seed) {
+void srand48(long seed) {
   split48(drand48_state, (unsigned long long)seed << 16 | 0x330e);
   drand48_parameters.is_set = 0;
 }
 
-OWN unsigned short *seed48(unsigned short seed[3]) {
+unsigned short *seed48(unsigned short seed[3]) {
   split48(seed48_result, join48(drand48_state));
   split48(drand48_state, join48(seed));
   drand48_parameters.is_set = 0;
   return seed48_result;
 }
 
-OWN void lcong48(unsigned short parameters[7]) {
+void lcong48(unsigned short parameters[7]) {
   split48(drand48_state, join48(parameters));
   drand48_parameters.is_set = 1;
   drand48_parameters.factor = join48(parameters + 3);

@@ -51,12 +51,12 @@ static char *suspend(random_generator *it) {
 
 static void reseed(random_generator *it, unsigned seed) { sow(it, it->state, it->kind, seed); }
 
-OWN int rand(void) { return draw(generator()); }
-OWN long random(void) { return draw(generator()); }
-OWN void srand(unsigned seed) { reseed(generator(), seed); }
-OWN void srandom(unsigned seed) { reseed(generator(), seed); }
+int rand(void) { return draw(generator()); }
+long random(void) { return draw(generator()); }
+void srand(unsigned seed) { reseed(generator(), seed); }
+void srandom(unsigned seed) { reseed(generator(), seed); }
 
-OWN char *initstate(unsigned seed, char *state, __SIZE_TYPE__ size) {
+char *initstate(unsigned seed, char *state, __SIZE_TYPE__ size) {
   if (size < 8) return 0;
   char *before = suspend(generator());
   sow(&rand_state, (random_word *)state, (size >= 32) + (size >= 64) + (size >= 128) + (size >= 256), seed);
@@ -64,7 +64,7 @@ OWN char *initstate(unsigned seed, char *state, __SIZE_TYPE__ size) {
   return before;
 }
 
-OWN char *setstate(char *state) {
+char *setstate(char *state) {
   char *before = suspend(generator());
   const unsigned mark = *(random_word *)state, kind = mark % KINDS, rear = mark / KINDS;
   if (rear && rear >= (unsigned)degree_of((int)kind)) return 0;

@@ -1,6 +1,6 @@
 static char *strtok_state;
 
-OWN char *strtok(char *text, const char *separators) {
+char *strtok(char *text, const char *separators) {
   if (!text) text = strtok_state;
   if (!text) sc_fail("`strtok` has no string to go on with: each instance must start its own, at run time");
   text += __builtin_strspn(text, separators);

@@ -152,3 +152,19 @@ fn times_follow_the_work() {
     };
     assert!(ticks("1000") > 50 * ticks("10"));
 }
+
+#[test]
+fn a_callback_keeps_its_instance_in_the_map_of_a_child() {
+    let program = load(
+        "agent A(int (*choose)(void)) { FILTER char k = choose(); void start() exchange(input x, output y) { y = k; } }
+         subgraph root(int n = 7) { int get(void) { return n; } map { agent a = new A(get); wire(a); } }",
+    );
+    assert_eq!(record(&program).bytes[record(&program).fields[1].start as usize], 7);
+}
+
+#[test]
+fn a_program_may_define_what_the_c_library_has() {
+    let text = "#include <stdlib.h>\nlong random(void) { return 4; }
+        agent A() { FILTER void start() exchange(input x, output y) { y = random(); } fini { rand(); } }";
+    assert_eq!(state(&agent(text, "")), None);
+}

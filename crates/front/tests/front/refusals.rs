@@ -67,6 +67,11 @@ refusals! {
     shared_locale: "#include <locale.h>\n#include <stdlib.h>\nagent A() { interface {} void start() {} init {\n setlocale(LC_ALL, \"\"); //!\n } }
         agent B() { interface {} double d; void start() { d = atof(\"1,5\"); } }" map "new A(); new B();" => "one locale", "`newlocale`";
     shared_shift_state: "#include <wchar.h>\nagent A() { interface {} void start() {\n mbrtowc(0, \"a\", 1, NULL); //!\n } }" map "new A(); new A();" => "`mbstate_t`";
+    address_in_an_integer_field: "agent A() { interface {} int n;\n long size = 1L << 40, at[2]; //!
+        map { at[1] = (long)&n; } void start() { *(int *)at[1] = size; } }" map "new A();" => "the pointer in `at`";
+    literal_that_a_map_writes: "int *table = (int[]){1, 2}; //!
+        agent A() { interface {} int n; void start() { n = table[0]; } }" map "table[0] = 5; new A();" => "a `map` may write this compound literal";
+    pack_between_members: "agent A() { interface {}\n#pragma pack(1)\n struct S { char c; int i; }; //!\n#pragma pack()\n void start() {} }" map "" => "`#pragma pack(1)`";
     no_start: "agent A() { FILTER } //!" map "" => "no function `start`";
     no_spec: "agent A() { interface { PORTS } void start() {} } //!" map "" => "no `spec`";
     init_in_a_subgraph: "subgraph S() { map {}\n init {} } //!" map "" => "only agents run";
