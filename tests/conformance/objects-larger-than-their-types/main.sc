@@ -13,7 +13,7 @@ static struct Pairs pairs = {2, {{1, 2}, {}}};
 static int after = 1000;
 static struct Names names = {2, {"a", "b"}};
 static struct Links links = {2, {&after, &written.value[2]}};
-static const struct Text text = {'x', "yz"};
+static const struct Text text = {'x', {"yz"}};
 unsigned tentative[], longer[];
 extern unsigned longer[3];
 
