@@ -8,7 +8,7 @@ enum {
   CODED_DATA = 0,  // stands for no marker
   BASELINE = 0xC0, EXTENDED = 0xC1, PROGRESSIVE = 0xC2, HUFFMAN_TABLES = 0xC4, LAST_FRAME_KIND = 0xCF,
   FIRST_RESTART = 0xD0, LAST_RESTART = 0xD7, START_OF_IMAGE = 0xD8, END_OF_IMAGE = 0xD9, START_OF_SCAN = 0xDA,
-  QUANTISATION_TABLES = 0xDB, RESTART_INTERVAL = 0xDD, JFIF = 0xE0, ADOBE = 0xEE,
+  QUANTISATION_TABLES = 0xDB, RESTART_INTERVAL = 0xDD, JFIF = 0xE0, ADOBE = 0xEE, LAST_APPLICATION = 0xEF, COMMENT = 0xFE,
 };
 
 enum { LONGEST_SEGMENT = 65533, LONGEST_CODED_PIECE = 4096 };
@@ -27,9 +27,9 @@ typedef struct {
 } Frame;
 
 // One component's part in a row of the image: `samples` samples, each of which stands for `stretch` pixels.
-// If `blends`, they are followed by as many of the next nearest row.
+// Unless it is `smooth`, they are just repeated. If `blends`, they are followed by as many of the next nearest row.
 typedef struct {
-  int samples, stretch, blends;
+  int samples, stretch, smooth, blends;
 } Line;
 
 typedef struct {

@@ -5,6 +5,7 @@
 
 #include "format.h"
 #include "huffman.h"
+#include "typical_codes.h"
 
 typedef int16_t Coefficients[64];
 
@@ -28,8 +29,9 @@ agent Parser() {
   }
   int images;
   bool in_image;
-  // Tables outlast an image, as the frames of a motion JPEG stream expect.
+  // Tables outlast an image, as an abbreviated stream expects.
   Code codes[2][4];
+  bool codes_are_inherited, codes_are_new;  // untried ones from an earlier image; from this one
   uint16_t tables[4][64];
   bool table_defined[4];
   // Of the image under way:
@@ -101,6 +103,15 @@ agent Parser() {
     }
   }
 
+  void define_typical_codes() {
+    const uint8_t *unread = next, *unread_end = end;
+    next = typical_codes, end = typical_codes + sizeof typical_codes;
+    read_huffman_tables();
+    next = unread, end = unread_end;
+  }
+
+  init { define_typical_codes(); }
+
   void read_frame() {
     if (frame.components) refuse("corrupt: a second frame header");
     if (segment_byte() != 8) refuse("only 8-bit samples are supported");
@@ -135,14 +146,14 @@ agent Parser() {
     if (kind == ADOBE && !memcmp(head, "Adobe", 5)) is_rgb = head[11] == 0;
   }
 
-  // Moves the unread coded data to the front, and adds enough for a block, or else zeros.
-  void top_up(Bits *in) {
+  // Moves the unread coded data to the front, and makes it `wanted` bytes or more, or else adds zeros.
+  void top_up(Bits *in, int wanted) {
     int unread = end - in->next;
     if (unread >= 0) {
       in->next = memmove(buffer, in->next, unread);
       end = buffer + unread;
     }
-    while (end - in->next < LONGEST_BLOCK && peek_marker() == CODED_DATA) {
+    while (end - in->next < wanted && peek_marker() == CODED_DATA) {
       looked_ahead = false;
       take_bytes(buffer + (end - buffer), piece.length);
     }
@@ -157,7 +168,7 @@ agent Parser() {
   int bits_left(const Bits *in) { return 8 * (end - in->next) + in->count; }
 
   void read_block(Bits *in, Component *component, int16_t *block) {
-    if (end - in->next < LONGEST_BLOCK) top_up(in);
+    if (end - in->next < LONGEST_BLOCK) top_up(in, LONGEST_BLOCK);
     const char *fault = decode_block(in, component->direct, component->alternating, block);
     if (bits_left(in) < 0) refuse("corrupt or truncated: the coded data ends before the image does");
     if (fault) refuse(fault);
@@ -166,6 +177,24 @@ agent Parser() {
 
   void end_bits(const Bits *in) {
     if (bits_left(in) > 7) refuse("corrupt: more coded data than the image has blocks");
+  }
+
+  // Whether the codes make sense of a scan's first `units`, or of as many as the buffer holds. Nothing is used up.
+  bool codes_fit(Bits *from, Component *scanned[], int count, int units) {
+    enum { WANTED = LONGEST_SEGMENT - LONGEST_CODED_PIECE - 2 * LONGEST_BLOCK };
+    top_up(from, WANTED);
+    bool is_whole = peek_marker() != CODED_DATA;
+    Bits in = *from;
+    Coefficients unused;
+    for (int turn = 0; turn < units * count; turn++) {
+      const Component *component = scanned[turn % count];
+      int c = component - components;
+      for (int blocks = count > 1 ? frame.across[c] * frame.down[c] : 1; blocks; blocks--) {
+        if (!is_whole && end - in.next < LONGEST_BLOCK) return true;
+        if (decode_block(&in, component->direct, component->alternating, unused) || bits_left(&in) < 0) return false;
+      }
+    }
+    return bits_left(&in) <= 7;
   }
 
   // Returns how many components the scan has.
@@ -204,6 +233,12 @@ agent Parser() {
     int rows = divide_up(frame.height * down, 8 * frame.most_down);
     Coefficients own[MOST_BLOCKS];
     Bits in = start_bits();
+    // An image without codes means those of the image before, or else the typical ones. Only its data tells which.
+    if (codes_are_inherited && !codes_are_new) {
+      int units = restart_interval && restart_interval < rows * columns ? restart_interval : rows * columns;
+      if (!codes_fit(&in, scanned, count, units)) define_typical_codes();
+      codes_are_inherited = false;
+    }
     for (int index = 0; index < rows * columns; index++) {
       if (restart_interval && index && index % restart_interval == 0) {
         end_bits(&in);
@@ -242,13 +277,14 @@ agent Parser() {
     next_marker();
     images++, in_image = true;
     frame = (Frame){ 0 };
-    restart_interval = is_jfif = is_rgb = 0;
+    codes_are_inherited |= codes_are_new;
+    restart_interval = is_jfif = is_rgb = codes_are_new = 0;
     for (int kind; (kind = next_marker()) != END_OF_IMAGE;) {
       if (kind == START_OF_IMAGE || kind < BASELINE) refuse("corrupt or truncated: a marker out of place");
       if (kind >= FIRST_RESTART && kind <= LAST_RESTART) continue;
       if (kind == BASELINE || kind == EXTENDED) read_frame();
       else if (kind == PROGRESSIVE) refuse("progressive JPEG is not supported, only baseline");
-      else if (kind == HUFFMAN_TABLES) read_huffman_tables();
+      else if (kind == HUFFMAN_TABLES) read_huffman_tables(), codes_are_new = true;
       else if (kind <= LAST_FRAME_KIND) refuse("lossless, hierarchical and arithmetic JPEG are not supported, only baseline");
       else if (kind == QUANTISATION_TABLES) read_quantisation_tables();
       else if (kind == RESTART_INTERVAL) restart_interval = segment_word();

@@ -37,8 +37,11 @@ agent Unblock() {
   void send_row(int y) {
     Row row = { .width = frame.width, .components = frame.components };
     for (int c = 0; c < frame.components; c++) {
-      int stretch = frame.most_across / frame.across[c];
-      row.lines[c] = (Line){ divide_up(frame.width, stretch), stretch, frame.most_down == 2 * frame.down[c] && stretch <= 2 };
+      int stretch = frame.most_across / frame.across[c], tall = frame.most_down / frame.down[c];
+      int samples = divide_up(frame.width, stretch);
+      // The standard leaves open when to interpolate, so this follows libjpeg.
+      int smooth = stretch == 1 || (stretch == 2 && tall <= 2 && samples > 2);
+      row.lines[c] = (Line){ samples, stretch, smooth, smooth && tall == 2 };
     }
     send_header(row);
     for (int c = 0; c < frame.components; c++) {
@@ -73,7 +76,7 @@ static void stretch_line(Line line, const uint8_t *restrict near, uint8_t *restr
   int last = line.samples - 1;
   if (line.stretch == 1) {
     for (int x = 0; x < width; x++) out[x] = (3 * near[x] + far[x] + 2) >> 2;
-  } else if (line.stretch == 2) {
+  } else if (line.smooth) {
     out[0] = (3 * near[0] + far[0] + 2) >> 2;
     for (int x = 0; x < last; x++) {
       uint16_t left = 3 * near[x] + far[x], right = 3 * near[x + 1] + far[x + 1];

@@ -2,9 +2,7 @@
 #include <string.h>
 
 #include "format.h"
-
-// The marker and the length of a segment with one table of 8-bit steps.
-#define HEAD_OF_QUANTISERS 0xFFDB0043u
+#include "trailer.h"
 
 agent Scanner() {
   interface {
@@ -43,16 +41,25 @@ agent Scanner() {
     }
   }
 
+  // Skips up to the next image, and sends its start and its first segment that matters.
+  void skip_trailer(int before, int byte) {
+    Trailer trailer = { .latest = before, .next = 8 };
+    for (Finding found; (found = search_trailer(&trailer, byte)) != IMAGE; byte = get())
+      if (found == IMAGE_WITHOUT_START) sc_fail("image %d: corrupt: it has tables but no start", images + 1);
+    send(START_OF_IMAGE, 0);
+    for (int i = 0; i < trailer.length; i++) buffer[i] = i < trailer.known ? trailer.latest >> 8 * (trailer.known - 1 - i) : (unsigned)get();
+    send(trailer.marker, trailer.length);
+  }
+
   void start() {
-    // Cameras pad their files, so whatever follows an image is skipped up to the next one.
-    int before = get(), byte = get();
-    for (uint32_t skipped = before; before != 0xFF || byte != START_OF_IMAGE; before = byte, byte = get()) {
-      if (!images) sc_fail("the input is not a JPEG file");
-      skipped = skipped << 8 | byte;
-      if (skipped == HEAD_OF_QUANTISERS) sc_fail("image %d: corrupt: it has tables but no start", images + 1);
-    }
+    int before = get(), byte = get(), marker = START_OF_IMAGE;
+    // Cameras pad their files.
+    while (images && (before == 0 || before == 0xFF) && (byte == 0 || byte == 0xFF)) before = byte, byte = get();
+    bool starts = before == 0xFF && byte == START_OF_IMAGE;
+    if (!starts && !images) sc_fail("the input is not a JPEG file");
+    if (!starts) skip_trailer(before, byte), marker = pass_coded_data();
     images++;
-    for (int marker = START_OF_IMAGE; marker != END_OF_IMAGE; marker = pass_coded_data()) {
+    for (; marker != END_OF_IMAGE; marker = pass_coded_data()) {
       if (marker < BASELINE || (marker >= FIRST_RESTART && marker <= START_OF_IMAGE)) {
         send(marker, 0);
       } else {

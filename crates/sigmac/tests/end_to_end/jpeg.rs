@@ -56,23 +56,85 @@ fn every_sampling_is_close_to_djpeg() {
         "-quality 100",
         "-quality 5",
     ]) {
-        let found = decode(&sandbox, &encode(&sandbox, flags), "");
-        found.text();
-        let expected = finish(Command::new("djpeg").arg("-rgb").arg(sandbox.path("input"))).stdout;
-        let header = expected.len() - 3 * WIDTH * HEIGHT;
-        assert_eq!(
-            (found.stdout.len(), &found.stdout[..header]),
-            (expected.len(), &expected[..header]),
-            "{flags}"
-        );
-        let squares = found
-            .stdout
-            .iter()
-            .zip(&expected)
-            .map(|(&ours, &theirs)| f64::from(ours.abs_diff(theirs)).powi(2));
-        let decibels = 10.0 * (255.0 * 255.0 * (3 * WIDTH * HEIGHT) as f64 / squares.sum::<f64>()).log10();
-        assert!(decibels > 45.0, "{flags}: {decibels} dB");
+        is_close_to_djpeg(&sandbox, flags, WIDTH * HEIGHT);
     }
+    let mut random = fastrand::Rng::with_seed(1);
+    for (width, flags) in [
+        (1, "-sample 2x2"),
+        (3, "-sample 2x1"),
+        (4, "-sample 2x2"),
+        (2, "-sample 1x2"),
+        (5, "-sample 2x2"),
+        (9, "-sample 2x4"),
+    ] {
+        let pixels = std::iter::repeat_with(|| random.u8(..)).take(3 * width * 19);
+        sandbox.write("picture.ppm", Vec::from_iter(format!("P6 {width} 19 255 ").bytes().chain(pixels)));
+        is_close_to_djpeg(&sandbox, flags, width * 19);
+    }
+}
+
+fn is_close_to_djpeg(sandbox: &Sandbox, flags: &str, pixels: usize) {
+    let found = decode(sandbox, &encode(sandbox, flags), "");
+    found.text();
+    let expected = finish(Command::new("djpeg").arg("-rgb").arg(sandbox.path("input"))).stdout;
+    let header = expected.len() - 3 * pixels;
+    assert_eq!(
+        (found.stdout.len(), &found.stdout[..header]),
+        (expected.len(), &expected[..header]),
+        "{flags}"
+    );
+    let squares =
+        found.stdout.iter().zip(&expected).map(|(&ours, &theirs)| f64::from(ours.abs_diff(theirs)).powi(2));
+    let decibels = 10.0 * (255.0 * 255.0 * (3 * pixels) as f64 / squares.sum::<f64>()).log10();
+    assert!(decibels > 45.0, "{flags}, {pixels} pixels: {decibels} dB");
+}
+
+/// Without the segments that have this marker, of those before the scan.
+fn without(marker: u8, jpeg: &[u8]) -> Vec<u8> {
+    let (mut kept, mut rest) = (jpeg[..2].to_vec(), &jpeg[2..]);
+    while rest[1] != 0xDA {
+        let segment = rest.split_off(..2 + usize::from(u16::from_be_bytes([rest[2], rest[3]]))).unwrap();
+        kept.extend(segment.iter().filter(|_| segment[1] != marker));
+    }
+    [&kept, rest].concat()
+}
+
+#[test]
+fn an_image_without_codes_gets_the_typical_or_the_last_ones() {
+    let Some(sandbox) = studio() else { return };
+    let [typical, own, restarting] = ["", "-optimize", "-restart 1"].map(|flags| encode(&sandbox, flags));
+    let [bare, abbreviated, restarting] = [&typical, &own, &restarting].map(|file| without(0xC4, file));
+    let stream = [&bare[..], &own, &abbreviated, &abbreviated, &own, &bare, &bare, &own, &restarting];
+    let found = decode(&sandbox, &stream.concat(), "");
+    found.text();
+    assert_eq!(compare(&found.stdout, &decode(&sandbox, &typical, "").stdout.repeat(stream.len())), Ok(()));
+}
+
+#[test]
+fn a_trailer_is_skipped_up_to_the_next_image() {
+    let Some(sandbox) = studio() else { return };
+    let (file, mut random) = (encode(&sandbox, ""), fastrand::Rng::with_seed(1));
+    let mut video = b"\0\0\0\x10ftypisom".to_vec();
+    for marker in 0..=255 {
+        video.extend(
+            [0xFF, 0xD8, 0xFF, marker].into_iter().chain(std::iter::repeat_with(|| random.u8(64..)).take(50)),
+        );
+    }
+    let plain = without(0xE0, &file);
+    let first = |segment: &[u8]| [&plain[..2], segment, &plain[2..]].concat();
+    let thumbnail = [b"\xFF\xE1", &(8 + 300u16).to_be_bytes()[..], b"Exif\0\0", &file[..300]].concat();
+    let files = [
+        file.clone(),
+        first(b"\xFF\xFF\xE5\0\x03\x01\xFF\xFE\0\x02\xFF"),
+        first(&thumbnail),
+        plain.clone(),
+        file.clone(),
+    ];
+    let found = decode(&sandbox, &[files.join(&video[..]), video].concat(), "");
+    found.text();
+    assert_eq!(compare(&found.stdout, &decode(&sandbox, &file, "").stdout.repeat(files.len())), Ok(()));
+    decode(&sandbox, &[&file[..], b"\r\n--frame\r\n", &file[..30]].concat(), "")
+        .fails(1, "image 2: truncated");
 }
 
 #[test]
