@@ -131,6 +131,10 @@ bool append_macroblock(const Settings *settings, const Bits *bits, Slice *slice,
   if (place.column == 0 && place.row == 0) put_slice_header(&writer, place.picture);
   if (bits->count && place.picture.type != I_PICTURE) put_unsigned(&writer, slice->skipped);
   slice->skipped = bits->count ? 0 : slice->skipped + 1;
+  if (bits->pcm_type) {
+    put_unsigned(&writer, bits->pcm_type);
+    put(&writer, 0, -writer.count & 7);  // pcm_alignment_zero_bit
+  }
   for (int at = 0; at < bits->count; at += 32) {
     const uint8_t *next = bits->bytes + at / 8;
     uint32_t word = (uint32_t)next[0] << 24 | next[1] << 16 | next[2] << 8 | next[3];

@@ -87,7 +87,7 @@ INLINE bool move_apart(Move a, Move b) {
 INLINE unsigned find_strengths(const Tile *tile, const Tile *before, bool vertical, Strengths *strengths) {
   int across = vertical ? 1 : 4, along = vertical ? 4 : 1;
   unsigned edges = 0;
-  for (int edge = !before->motion.present; edge < 4; edge++) {
+  for (int edge = !before->motion.present || before->is_pcm; edge < 4; edge++) {
     const Tile *other = edge ? tile : before;
     if (is_intra(tile) || is_intra(other)) {
       memset(strengths->at[edge], edge ? 3 : STRONGEST, 4);
@@ -148,7 +148,8 @@ static void filter_edges(const Settings *settings, Samples *samples, Samples *be
 }
 
 void deblock(const Settings *settings, Tile *tile, Tile *left, Tile *above) {
-  if (settings->luma.qp < FIRST_FILTERED_QP) return;
+  _Static_assert((LAST_PCM_QP + 1) / 2 < FIRST_FILTERED_QP, "an edge of I_PCM must need no filter");
+  if (settings->luma.qp < FIRST_FILTERED_QP || tile->is_pcm) return;
   Strengths strengths = {0};
   unsigned edges = find_strengths(tile, left, true, &strengths);
   if (edges) {

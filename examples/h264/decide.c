@@ -223,6 +223,17 @@ static void try_intra(Contest *contest, const Neighbour above[3], const Shortlis
   }
 }
 
+// Whether the bare samples are better than a trial that has been reconstructed. Its cost is too rough to tell: it is a
+// small difference of large errors.
+static bool needs_pcm(const Contest *contest, const Trial *trial) {
+  if (trial->mode.kind == SKIP || contest->coding.settings->luma.qp > LAST_PCM_QP) return false;
+  if (is_clipped(trial->mode.kind, &trial->residual)) return true;
+  int bits = macroblock_bits(contest->picture_type, &trial->mode, &trial->residual);
+  if (bits < PCM_BITS * 3 / 4) return false;
+  Cost error = luma_error(contest, &trial->samples) + chroma_error(contest, &trial->samples);
+  return error > (Cost)(PCM_BITS - bits) * contest->coding.bit_cost;
+}
+
 void decide(const Settings *settings, const Macroblock *macroblock, const Area *area, const Motion *colocated,
             const Proposal *proposal, const Shortlist *shortlist, const Neighbour above[3], Neighbour *latest,
             Decision *decision) {
@@ -246,5 +257,9 @@ void decide(const Settings *settings, const Macroblock *macroblock, const Area *
   decision->mode = best->mode;
   decision->prediction = best->samples;
   add_residual(settings, best->mode.kind, &best->residual, &best->samples);
+  if (needs_pcm(&contest, best)) {
+    decision->mode = best->mode = (Mode){.kind = PCM, .motion.present = true};
+    decision->prediction = best->samples = macroblock->samples;
+  }
   describe_neighbour(&best->mode, &best->residual, &best->samples, latest);
 }

@@ -6,8 +6,8 @@
 static const uint8_t SCAN[16] = {0, 4, 1, 2, 5, 8, 12, 9, 6, 3, 7, 10, 13, 14, 11, 15};
 static const uint8_t TURN[16] = {0, 2, 3, 9, 1, 4, 8, 10, 5, 7, 11, 14, 6, 12, 13, 15};
 
-// Coefficients are measured in 256ths of a step. The main profile has no code for a larger level.
-enum { STEP = 256, INTRA_ROUNDING = 90, INTER_ROUNDING = 56, LARGEST_LEVEL = 2063 };
+// Coefficients are measured in 256ths of a step.
+enum { STEP = 256, INTRA_ROUNDING = 90, INTER_ROUNDING = 56 };
 
 // How much of a coefficient's squared error a level removes.
 INLINE Cost gain(const Policy *policy, int value, int level) {
@@ -22,7 +22,9 @@ typedef struct {
 } Path;
 
 INLINE void price(const Policy *policy, Path *path, int count) {
-  path->cost = (Cost)policy->bit_cost * levels_bits(&path->levels, count) - path->gain;
+  int bits = levels_bits(&path->levels, count);
+  path->levels.bit_pairs = (bits + 1) / 2;
+  path->cost = (Cost)policy->bit_cost * bits - path->gain;
 }
 
 INLINE Path lowered(const Policy *policy, Path path, const int *values, int turn, int count) {
@@ -58,9 +60,11 @@ static Path run_trellis(const Policy *policy, Path nearest, const int *values, i
 // `values` are in the order of the scan, and set where `candidates` has a bit.
 static Cost choose_levels(const Policy *policy, const int *values, unsigned candidates, int count, Levels *levels) {
   int rounding = policy->trellis ? STEP / 2 : policy->intra ? INTRA_ROUNDING : INTER_ROUNDING;
-  Cost empty = (Cost)policy->bit_cost * empty_block_bits(levels->context);
+  int empty_bits = empty_block_bits(levels->context);
+  Cost empty = (Cost)policy->bit_cost * empty_bits;
   Path path = {.levels.context = levels->context};
   levels->nonzero = 0;
+  levels->bit_pairs = (empty_bits + 1) / 2;
   for (; candidates; candidates &= candidates - 1) {
     int turn = __builtin_ctz(candidates), size = min((__builtin_abs(values[turn]) + rounding) / STEP, LARGEST_LEVEL);
     path.levels.at[turn] = values[turn] < 0 ? -size : size;

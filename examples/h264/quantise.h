@@ -3,6 +3,9 @@
 #include "distortion.h"
 #include "transform.h"
 
+// The main profile has no code for a larger one.
+enum { LARGEST_LEVEL = 2063 };
+
 typedef struct {
   const Quantiser *quantiser;
   int bit_cost;

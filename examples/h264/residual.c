@@ -112,6 +112,18 @@ void clear_residual(Residual *residual) {
   residual->luma_pattern = residual->chroma_pattern = 0;
 }
 
+static bool has_largest(const Levels *levels) {
+  for (unsigned left = levels->nonzero; left; left &= left - 1)
+    if (__builtin_abs(levels->at[__builtin_ctz(left)]) == LARGEST_LEVEL) return true;
+  return false;
+}
+
+// Only the sums of several blocks grow so large.
+bool is_clipped(int kind, const Residual *residual) {
+  return (kind == INTRA_16X16 && has_largest(&residual->luma_dc)) ||
+         (residual->chroma_pattern && (has_largest(&residual->chroma_dc[0]) || has_largest(&residual->chroma_dc[1])));
+}
+
 int luma_pattern_of(const Residual *residual) {
   int pattern = 0;
   for (int turn = 0; turn < 16; turn++) pattern |= (residual->blocks[block_in_turn(turn)].nonzero != 0) << turn / 4;
@@ -141,7 +153,8 @@ void describe_neighbour(const Mode *mode, const Residual *residual, const Sample
   neighbour->motion = mode->motion;
   if (mode->kind == INTRA_4X4) memcpy(neighbour->block_modes, mode->block_modes, 16);
   else memset(neighbour->block_modes, DC, 16);
-  for (int block = 0; block < BLOCKS; block++) neighbour->totals[block] = __builtin_popcount(residual->blocks[block].nonzero);
+  if (mode->kind == PCM) memset(neighbour->totals, 16, BLOCKS);
+  else for (int block = 0; block < BLOCKS; block++) neighbour->totals[block] = __builtin_popcount(residual->blocks[block].nonzero);
   memcpy(neighbour->bottom[0], samples->at[15], 16);
   memcpy(neighbour->bottom[1], samples->at[CHROMA_LINE + 7], 16);
   for (int i = 0; i < 16; i++) {

@@ -19,7 +19,10 @@ Cost code_block(const Coding *coding, const uint8_t *prediction, int block, Resi
 void add_block(const Settings *settings, const Residual *residual, int block, Samples *samples);
 
 void clear_residual(Residual *residual);
+// Whether a level is smaller than it should be, for want of a code.
+bool is_clipped(int kind, const Residual *residual);
 int luma_pattern_of(const Residual *residual);
 // Adds all but the blocks of Intra 4x4.
 void add_residual(const Settings *settings, int kind, const Residual *residual, Samples *samples);
+// I_PCM has no residual to read.
 void describe_neighbour(const Mode *mode, const Residual *residual, const Samples *samples, Neighbour *neighbour);

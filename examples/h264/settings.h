@@ -5,6 +5,9 @@
 
 enum { MOST_B_FRAMES = 16 };
 
+// I_PCM deblocks as at QP 0, so up to here none of its edges is filtered. Coarser steps have no need of it.
+enum { LAST_PCM_QP = 30 };
+
 // A coder's lanes take a band of rows at a time, and a macroblock at each tick. Each lane runs a tick behind the one
 // above, so that its neighbour above and to the right is done. With three lanes and five columns:
 //

@@ -18,11 +18,14 @@ static const uint8_t PATTERN_CODES[2][3][16] = {
 static const uint8_t B_HALVES_TYPES[3][3] = {{4, 8, 12}, {10, 6, 14}, {16, 18, 20}};
 enum { B_8X8_TYPE = 22 };
 
+// Each kind of picture numbers its intra types from here on.
+static const uint8_t FIRST_INTRA_TYPES[] = {[I_PICTURE] = 0, [P_PICTURE] = 5, [B_PICTURE] = 23};
+enum { PCM_TYPE = 25 };
+
 INLINE void put_intra_modes(BitWriter *writer, int picture_type, const Mode *mode, const Residual *residual) {
-  static const uint8_t first_types[] = {[I_PICTURE] = 0, [P_PICTURE] = 5, [B_PICTURE] = 23};
   static const uint8_t chroma_codes[] = {[DC] = 0, [HORIZONTAL] = 1, [VERTICAL] = 2, [PLANE] = 3};
   int type = 1 + mode->luma_mode + 4 * residual->chroma_pattern + (residual->luma_pattern ? 12 : 0);
-  put_unsigned(writer, first_types[picture_type] + (mode->kind == INTRA_16X16 ? type : 0));
+  put_unsigned(writer, FIRST_INTRA_TYPES[picture_type] + (mode->kind == INTRA_16X16 ? type : 0));
   for (int turn = 0; turn < 16 && mode->kind == INTRA_4X4; turn++) {
     int chosen = mode->block_modes[block_in_turn(turn)], predicted = mode->predicted_modes[block_in_turn(turn)];
     if (chosen == predicted) put(writer, 1, 1);
@@ -73,7 +76,23 @@ static void write_residual(BitWriter *writer, const Residual *residual, bool has
     write_levels(writer, &residual->blocks[CHROMA_BLOCK + block_in_turn(turn)], 15);
 }
 
+int macroblock_bits(int picture_type, const Mode *mode, const Residual *residual) {
+  int pairs = mode->kind == INTRA_16X16 ? residual->luma_dc.bit_pairs : 0;
+  for (int quadrant = 0; quadrant < 4; quadrant++)
+    for (int index = 0; index < 4 && residual->luma_pattern >> quadrant & 1; index++)
+      pairs += residual->blocks[block_in_turn(4 * quadrant + index)].bit_pairs;
+  for (int plane = 0; plane < 2 && residual->chroma_pattern; plane++) pairs += residual->chroma_dc[plane].bit_pairs;
+  for (int block = CHROMA_BLOCK; block < BLOCKS && residual->chroma_pattern == 2; block++) pairs += residual->blocks[block].bit_pairs;
+  return header_bits(picture_type, mode, residual) + 2 * pairs;
+}
+
 void write_macroblock(const Coded *coded, Bits *bits) {
+  bits->pcm_type = coded->mode.kind == PCM ? FIRST_INTRA_TYPES[coded->place.picture.type] + PCM_TYPE : 0;
+  if (bits->pcm_type) {
+    memcpy(bits->bytes, coded->pcm, sizeof coded->pcm);
+    bits->count = PCM_BITS;
+    return;
+  }
   BitWriter writer = {.bytes = bits->bytes};
   if (coded->mode.kind != SKIP) {
     put_header(&writer, coded->place.picture.type, &coded->mode, &coded->residual);

@@ -78,7 +78,7 @@ typedef struct {
   uint16_t modes[16];  // for each block, a bit for each mode that is worth trying
 } Shortlist;
 
-enum { SKIP, DIRECT, INTER, INTRA_16X16, INTRA_4X4 };
+enum { SKIP, DIRECT, INTER, INTRA_16X16, INTRA_4X4, PCM };
 
 // All of a macroblock's syntax but its residual.
 typedef struct {
@@ -99,7 +99,8 @@ typedef struct {
 typedef struct {
   int16_t at[16];
   uint16_t nonzero;
-  int8_t context;  // the standard's nC
+  int8_t context;     // the standard's nC
+  uint8_t bit_pairs;  // half the length of their code, rounded up
 } Levels;
 
 typedef struct {
@@ -110,7 +111,10 @@ typedef struct {
 typedef struct {
   Place place;
   Mode mode;
-  Residual residual;
+  union {
+    Residual residual;
+    uint8_t pcm[sizeof(Samples)];  // in the order of the stream
+  };
 } Coded;
 
 // What the macroblocks below and to the right need of one.
@@ -125,13 +129,17 @@ typedef struct {
   Samples samples;
   Motion motion;
   uint16_t coded_blocks;
+  bool is_pcm;
 } Tile;
 
-// A level takes at most 28 bits and its run 3 on average; 256 bytes cover the header and each block's counts.
-enum { MOST_MACROBLOCK_BYTES = 384 * 31 / 8 + 256 };
+// The samples of I_PCM, and the most that the standard's levels allow a macroblock (clause A.3.1).
+enum { PCM_BITS = 8 * sizeof(Samples), MOST_MACROBLOCK_BITS = PCM_BITS + 128 };
+// With those that a BitWriter wants to spare.
+enum { MOST_MACROBLOCK_BYTES = MOST_MACROBLOCK_BITS / 8 + 8 };
 typedef struct {
   Place place;
-  uint16_t count;  // 0 if it is skipped
+  uint16_t count;    // 0 if it is skipped
+  uint8_t pcm_type;  // the mb_type of I_PCM, or 0. The bytes then come after that, from the slice's next whole byte on
   uint8_t bytes[MOST_MACROBLOCK_BYTES];
 } Bits;
 

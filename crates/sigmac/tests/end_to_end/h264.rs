@@ -91,9 +91,39 @@ fn ffmpeg_decodes_the_reconstruction_whatever_the_build() {
             compare(&other.stdout, &stream).map_err(|fault| format!("{flags}: {fault}"))
         },
     );
-    let (_, error) =
-        Encoder::build((18, 34), "-p qp=10 -p bframes=0 -p recon=shown").round_trip(&clip((18, 34), 8));
+    let encoder = Encoder::build((18, 34), "-p qp=10 -p bframes=0 -p recon=shown");
+    let (_, error) = encoder.round_trip(&clip((18, 34), 8));
     assert!(error < 1.0, "{error}");
+}
+
+#[test]
+fn saturated_colours_are_right_and_noise_keeps_the_limit_on_bits() {
+    if !is_installed("ffmpeg") {
+        return;
+    }
+    const SIZE: (usize, usize) = (64, 48);
+    const MACROBLOCKS: usize = SIZE.0 * SIZE.1 / 256;
+    // Five frames, from the number of the frame and of the macroblock.
+    let frames = |sample: &mut dyn FnMut(usize, usize) -> u8| {
+        let planes = itertools::iproduct!(0..5, [1, 2, 2]);
+        let places = planes.flat_map(|(frame, step)| {
+            itertools::iproduct!([frame], (0..SIZE.1).step_by(step), (0..SIZE.0).step_by(step))
+        });
+        Vec::from_iter(places.map(|(frame, y, x)| sample(frame, y / 16 * 5 + x / 16)))
+    };
+    let (encoder, mut random) =
+        (Encoder::build(SIZE, "-p qp=0 -p recon=shown --cflags -O1"), fastrand::Rng::with_seed(1));
+    let (_, error) = encoder.round_trip(&frames(&mut |frame, block| [0, 255][(frame / 2 + block) % 2]));
+    assert!(error < 0.1, "{error}");
+    let (stream, error) = encoder.round_trip(&frames(&mut |_, _| random.u8(..)));
+    assert!(error == 0.0 && stream.len() <= 5 * MACROBLOCKS * 3200 / 8, "{error} for {} bytes", stream.len());
+    // I_PCM beside every other kind of macroblock.
+    let (_, error) = encoder.round_trip(&frames(&mut |frame, block| match (frame + block) % 4 {
+        0 => random.u8(..),
+        1 => random.u8(100..120),
+        _ => 110,
+    }));
+    assert!(error < 0.2, "{error}");
 }
 
 #[test]
