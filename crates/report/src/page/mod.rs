@@ -128,7 +128,10 @@ impl Subject<'_> {
             section("trade-off", "Throughput against memory", trade_off::show(self)),
         ];
         let placed = self.findings.placed.as_ref();
-        sections.extend(placed.map(|placed| section("placement", "Placement", placement::show(placed))));
+        sections
+            .extend(placed.map(|placed| {
+                section("placement", "Placement", placement::show(placed, self.findings.plan))
+            }));
         sections
     }
 

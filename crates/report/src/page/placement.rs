@@ -4,8 +4,10 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use sigmac_graph::units::{count, counted, duration, frequency, size};
 use sigmac_place::{Architecture, Placement, Problem, Simulation, Usage};
+use sigmac_plan::Plan;
 
 use super::widgets::{meter, name, table};
+use crate::tasks::whole_tasks;
 use crate::text::percent;
 
 /// From a cluster to its neighbour, and the side of one.
@@ -33,15 +35,18 @@ struct Loads<'a> {
     links: Vec<f64>,
 }
 
-pub fn show(placed: &Placed) -> Markup {
+pub fn show(placed: &Placed, plan: Option<&Plan>) -> Markup {
     let Placed { architecture, problem, placement, simulation } = placed;
     let loads = Loads::new(placed);
     let used = loads.usage.iter().positions(|usage| !usage.tasks.is_empty()).collect_vec();
     let busy = loads.bytes.iter().positions(|&bytes| bytes > 0.0);
     let busy = busy.sorted_by(|&a, &b| loads.links[b].total_cmp(&loads.links[a])).collect_vec();
+    let parts = problem.tasks.len() as u64;
+    let tasks = plan.map_or(parts, |plan| whole_tasks(plan).count() as u64);
     html! {
         p.note {
-            (counted(problem.tasks.len() as u64, "task")) " on " (used.len()) " of " (counted(architecture.clusters.len() as u64, "cluster"))
+            @if parts > tasks { "Clusters share some of the " (counted(tasks, "task")) " above, and here each share is a task: " }
+            (counted(parts, "task")) " on " (used.len()) " of " (counted(architecture.clusters.len() as u64, "cluster"))
             ", with " (counted(placement.routes.len() as u64, "route")) " and " (size(placement.noc_cost())) " × hops an iteration. "
             @match simulation {
                 Ok(it) => { "Simulated with the network: " b { (frequency(it.period)) } ", and a latency of " (duration(it.latency)) "." }

@@ -7,6 +7,7 @@ use sigmac_reduce::Figures;
 
 use super::Subject;
 use super::widgets::{name, prose};
+use crate::tasks::whole_tasks;
 
 fn user_instances(graph: &Graph) -> u64 {
     graph.instances.indices().filter(|&id| *graph.role(id) == Role::User).count() as u64
@@ -23,12 +24,15 @@ pub fn show(subject: &Subject) -> Markup {
     let built = findings.plan.map(|plan| &plan.summary);
     let (written, left) =
         (Figures::of(subject.graph, &findings.repetitions.cycles), Figures::of(reduced, &repetitions.cycles));
-    let (tasks, firings) = built.map_or((left.tasks, left.firings), |built| (built.tasks, built.firings));
+    let tasks = findings.plan.map_or(left.tasks, |plan| whole_tasks(plan).count() as u64);
+    let firings = built.map_or(left.firings, |built| built.firings);
+    let parts = findings.placed.as_ref().map(|placed| placed.problem.tasks.len() as u64);
     let cores = counted(findings.cores, "core");
     html! {
         dl.figures {
             (figure("Reduced to", &counted(tasks, "task"), html! {
                 "for " (cores)
+                @if let Some(parts) = parts.filter(|&parts| parts > tasks) { ", placed in " (counted(parts, "share")) }
                 @if subject.is_static() { ", with " (counted(firings, "firing")) " an iteration; as written, " (count(written.firings)) }
             }))
             @if let Some(placed) = &findings.placed {

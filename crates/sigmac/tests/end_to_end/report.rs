@@ -118,6 +118,9 @@ fn the_placement_is_that_of_place() {
         says(&page, "placement", &[&format!("{} → {} ", route["path"][0], route["path"][1])]);
     }
     says(&page, "schedule", &["on 3 cores"]);
+    // The picture has the reader, the writer and two more, of which all clusters share one.
+    assert!(page.contains(">task2<") && !page.contains(">task3<"));
+    assert!(page.contains(">4 tasks<") && page.contains(&format!("placed in {tasks} shares")));
 
     let sandbox = ring(2, 8);
     says(&report(&sandbox, "ring.xml --clusters 2 --cores 1"), "placement", &["2 tasks on "]);
