@@ -86,7 +86,10 @@ pub fn instantiate(
         io::copy(&mut printed, &mut io::sink())?;
         child.wait()
     };
-    let status = run().map_err(|error| Diagnostic::error(format!("cannot run the maps: {error}")))?;
+    let status = run().map_err(|error| {
+        Diagnostic::error(format!("cannot run the maps: {error}"))
+            .help("SIGMAC_CACHE must be a place from which programs may run")
+    })?;
     match std::fs::read(&path) {
         Ok(bytes) if status.success() => Ok(bytes),
         _ => Err(unfinished().note(format!("it ended with {status}"))),

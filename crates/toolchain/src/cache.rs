@@ -1,15 +1,22 @@
 //! Files stored by the hash of all that they were made from.
 //!
 //! An entry is a directory. It appears and disappears by one `rename`, so builds need no lock and never see half of one.
+//!
+//! Only making a file tells which others are read on the way. So a key leads to the list of those inputs, as of the last
+//! time, and the key with their stamps leads to the entry.
 
+use std::ffi::{CString, OsStr};
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use sigmac_graph::Diagnostic;
 use tempfile::TempDir;
+
+use crate::inputs;
 
 const CAPACITY_BYTES: u64 = 512 << 20;
 /// An entry used this recently may be part of a build under way.
@@ -18,8 +25,8 @@ const TRIM_INTERVAL: Duration = Duration::from_secs(60);
 /// A scratch directory this old belongs to a build that was killed.
 const ABANDONED: Duration = Duration::from_secs(24 * 3600);
 
-const PRODUCT: &str = "product";
 const MESSAGES: &str = "messages";
+const INPUTS: &str = "inputs";
 const SCRATCH: &str = "scratch-";
 
 /// A hash of a sequence of byte strings.
@@ -39,6 +46,15 @@ impl Key {
         self.add(format!("{stamp:?}"))
     }
 
+    fn with_inputs(&self, paths: &[PathBuf]) -> Self {
+        let mut key = self.clone();
+        for path in paths {
+            key.add(path.as_os_str().as_bytes()).add(inputs::stamp(path));
+        }
+        key.add(INPUTS);
+        key
+    }
+
     pub(crate) fn name(&self) -> String {
         self.0.finalize().to_hex()[..32].to_owned()
     }
@@ -49,24 +65,39 @@ impl Key {
 pub struct Entry {
     pub path: PathBuf,
     pub messages: Vec<u8>,
+    /// `None` if they are not known for sure. Then the entry is never found again.
+    pub(crate) inputs: Option<Vec<PathBuf>>,
+}
+
+pub(crate) struct Made {
+    pub messages: Vec<u8>,
+    /// The files that were read, or would have been, besides what the key covers. `None` if they are unknown.
+    pub inputs: Option<Vec<PathBuf>>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Cache {
     root: PathBuf,
+    opened: SystemTime,
 }
 
 impl Cache {
-    /// Opens `wanted`, else the user's cache; if that can't be written, a private one among the temporary files.
+    /// Opens `wanted`, else the user's cache; if that can't be written or run from, a private one among the temporary files.
     pub fn open(wanted: Option<PathBuf>) -> Result<Self, Diagnostic> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let chosen = wanted
             .or_else(|| variable("SIGMAC_CACHE"))
             .or_else(|| Some(variable("XDG_CACHE_HOME").filter(|path| path.is_absolute())?.join("sigmac")))
             .or_else(|| Some(variable("HOME")?.join(".cache/sigmac")));
-        if let Some(cache) = chosen.and_then(|root| Self::at(&root).ok()) {
-            return Ok(cache);
+        match chosen.and_then(|root| Self::at(&root).ok()) {
+            Some(cache) if cache.can_run_programs() => Ok(cache),
+            // It still serves whatever runs nothing.
+            Some(cache) => Ok(Self::temporary().ok().filter(Self::can_run_programs).unwrap_or(cache)),
+            None => Self::temporary(),
         }
+    }
+
+    fn temporary() -> Result<Self, Diagnostic> {
         // SAFETY: `geteuid` takes nothing and cannot fail.
         let user = unsafe { libc::geteuid() };
         let root = std::env::temp_dir().join(format!("sigmac-{user}"));
@@ -86,7 +117,25 @@ impl Cache {
         let root = std::path::absolute(directory.join("builds"))?;
         fs::create_dir_all(&root)?;
         tempfile::tempfile_in(&root)?;
-        Ok(Self { root })
+        Ok(Self { root, opened: SystemTime::now() })
+    }
+
+    /// Not on a file system that is mounted `noexec`, or has no such permission.
+    fn can_run_programs(&self) -> bool {
+        let probe =
+            tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o700)).tempfile_in(&self.root);
+        probe.is_ok_and(|file| {
+            // SAFETY: the string outlives the call.
+            let may_run = |path: CString| unsafe { libc::access(path.as_ptr(), libc::X_OK) } == 0;
+            CString::new(file.path().as_os_str().as_bytes()).is_ok_and(may_run)
+        })
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        // Tools shorten paths in their own ways.
+        let real = |path| fs::canonicalize(path).ok();
+        path.starts_with(&self.root)
+            || real(path).zip(real(&self.root)).is_some_and(|(it, root)| it.starts_with(root))
     }
 
     pub fn scratch(&self) -> Result<TempDir, Diagnostic> {
@@ -101,33 +150,70 @@ impl Cache {
         unusable(&self.root, error)
     }
 
-    pub fn find(&self, key: &Key) -> Option<Entry> {
-        let directory = self.root.join(key.name());
-        File::open(&directory).ok()?.set_modified(SystemTime::now()).ok();
-        let messages = fs::read(directory.join(MESSAGES)).ok()?;
-        Some(Entry { path: directory.join(PRODUCT), messages }).filter(|entry| entry.path.is_file())
+    pub fn find(&self, key: &Key, name: &str) -> Option<Entry> {
+        let list = fs::read(self.touch(key)?.join(INPUTS)).ok()?;
+        let names = list.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        let inputs: Vec<PathBuf> = names.map(|name| OsStr::from_bytes(name).into()).collect();
+        let (path, messages) = self.read(&key.with_inputs(&inputs), name)?;
+        Some(Entry { path, messages, inputs: Some(inputs) })
     }
 
-    /// The entry for `key`. If there is none, `make` writes the path that it is given and returns its messages.
+    fn read(&self, key: &Key, name: &str) -> Option<(PathBuf, Vec<u8>)> {
+        let directory = self.touch(key)?;
+        let messages = fs::read(directory.join(MESSAGES)).ok()?;
+        Some((directory.join(name), messages)).filter(|(path, _)| path.is_file())
+    }
+
+    /// The key's directory, which counts as used now.
+    fn touch(&self, key: &Key) -> Option<PathBuf> {
+        let directory = self.root.join(key.name());
+        File::open(&directory).ok()?.set_modified(SystemTime::now()).ok();
+        Some(directory)
+    }
+
+    /// The entry for `key`. If there is none, `make` writes the path that it is given, which ends in `name`.
     pub fn find_or_make(
         &self,
         key: &Key,
-        make: impl FnOnce(&Path) -> Result<Vec<u8>, Diagnostic>,
+        name: &str,
+        make: impl FnOnce(&Path) -> Result<Made, Diagnostic>,
     ) -> Result<Entry, Diagnostic> {
-        if let Some(entry) = self.find(key) {
+        if let Some(entry) = self.find(key, name) {
             return Ok(entry);
         }
         let draft = self.scratch()?;
-        let messages = make(&draft.path().join(PRODUCT))?;
+        let Made { messages, mut inputs } = make(&draft.path().join(name))?;
+        if let Some(inputs) = &mut inputs {
+            inputs.sort();
+            inputs.dedup();
+        }
+        let mut whole = key.with_inputs(inputs.as_deref().unwrap_or_default());
+        inputs = inputs.filter(|paths| !paths.iter().any(|it| inputs::has_changed_since(it, self.opened)));
+        if inputs.is_none() {
+            whole.add(format!("{:?}", (draft.path(), SystemTime::now())));
+        }
         fs::write(draft.path().join(MESSAGES), &messages).map_err(|error| self.failure(&error))?;
-        let directory = self.root.join(key.name());
+        let directory = self.root.join(whole.name());
         // The name is taken by a rival build's equal entry, or by one that somebody has deleted files from.
-        if fs::rename(draft.path(), &directory).is_err() && self.find(key).is_none() {
+        if fs::rename(draft.path(), &directory).is_err() && self.read(&whole, name).is_none() {
             self.evict(&directory);
             fs::rename(draft.path(), &directory).map_err(|error| self.failure(&error))?;
         }
+        if let Some(inputs) = &inputs {
+            self.list_inputs(key, inputs).map_err(|error| self.failure(&error))?;
+        }
         self.trim_now_and_then();
-        Ok(Entry { path: directory.join(PRODUCT), messages })
+        Ok(Entry { path: directory.join(name), messages, inputs })
+    }
+
+    fn list_inputs(&self, key: &Key, inputs: &[PathBuf]) -> io::Result<()> {
+        let directory = self.root.join(key.name());
+        fs::create_dir_all(&directory)?;
+        let list = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(&directory)?;
+        fs::write(&list, Vec::from_iter(inputs.iter().map(|it| it.as_os_str().as_bytes())).join(&0))?;
+        Ok(list.persist(directory.join(INPUTS)).map(drop)?)
     }
 
     fn evict(&self, directory: &Path) {
@@ -182,9 +268,9 @@ mod tests {
 
     fn store(cache: &Cache, name: &str, hours_ago: u64) -> Key {
         let key = Key::default().add(name).clone();
-        let entry = cache.find_or_make(&key, |path| {
+        let entry = cache.find_or_make(&key, "file", |path| {
             fs::write(path, [0; 100]).unwrap();
-            Ok(Vec::new())
+            Ok(Made { messages: Vec::new(), inputs: Some(Vec::new()) })
         });
         let used = SystemTime::now() - Duration::from_secs(hours_ago * 3600);
         File::open(entry.unwrap().path.parent().unwrap()).unwrap().set_modified(used).unwrap();
@@ -196,7 +282,7 @@ mod tests {
         let directory = TempDir::new().unwrap();
         let cache = Cache::at(directory.path()).unwrap();
         let keys = [("a", 3), ("b", 1), ("c", 2), ("d", 0)].map(|(name, age)| store(&cache, name, age));
-        let present = || keys.each_ref().map(|key| cache.root.join(key.name()).exists());
+        let present = || keys.each_ref().map(|key| cache.root.join(key.with_inputs(&[]).name()).exists());
         cache.trim(250);
         assert_eq!(present(), [false, true, false, true]);
         cache.trim(0);
@@ -204,13 +290,26 @@ mod tests {
     }
 
     #[test]
+    fn an_input_that_changes_during_the_build_leaves_no_entry() {
+        let directory = TempDir::new().unwrap();
+        let (mut cache, key) = (Cache::at(directory.path()).unwrap(), Key::default());
+        let input = directory.path().join("input");
+        cache.opened -= Duration::from_secs(1);
+        let entry = cache.find_or_make(&key, "file", |path| {
+            fs::write(path, "old").and_then(|()| fs::write(&input, "new")).unwrap();
+            Ok(Made { messages: Vec::new(), inputs: Some(vec![input.clone()]) })
+        });
+        assert!(entry.unwrap().path.is_file() && cache.find(&key, "file").is_none());
+    }
+
+    #[test]
     fn a_damaged_entry_is_made_again() {
         let directory = TempDir::new().unwrap();
         let cache = Cache::at(directory.path()).unwrap();
         let key = store(&cache, "a", 0);
-        fs::remove_file(cache.find(&key).unwrap().path).unwrap();
-        assert!(cache.find(&key).is_none());
+        fs::remove_file(cache.find(&key, "file").unwrap().path).unwrap();
+        assert!(cache.find(&key, "file").is_none());
         store(&cache, "a", 0);
-        assert!(cache.find(&key).is_some());
+        assert!(cache.find(&key, "file").is_some());
     }
 }

@@ -1,13 +1,17 @@
 //! Internal to sigmac: runs the C compiler and caches what it builds.
 
 mod cache;
+mod embed;
 pub mod fusion;
+mod inputs;
 mod libraries;
 mod library;
 mod messages;
 mod mpi;
 pub mod paths;
+mod response;
 mod toolchain;
+mod zig;
 
 pub use cache::{Entry, Key};
 pub use library::{is_library_file, library_entities, library_headers, source_text};

@@ -37,23 +37,41 @@ impl Mpi {
             link_flags: Vec::new(),
             mpirun: mpirun_beside(wrapper.as_ref()),
         };
-        for word in words.ok_or_else(failure)?.into_iter().skip(1) {
+        mpi.take_flags(words.ok_or_else(failure)?);
+        Ok(mpi)
+    }
+
+    /// The command starts with a compiler, which may be several words with options of their own.
+    fn take_flags(&mut self, command: Vec<String>) {
+        let mut words = command.into_iter().skip(1);
+        while let Some(mut word) = words.next() {
+            if ["-I", "-D", "-L", "-l"].contains(&word.as_str()) {
+                word.extend(words.next());
+            }
             match word.split_at_checked(2) {
-                Some(("-I" | "-D", _)) => mpi.compile_flags.push(word),
-                Some(("-L", directory)) => mpi.library_directories.push(directory.to_owned()),
-                Some(("-l", _)) => mpi.link_flags.push(word),
+                Some(("-I" | "-D", _)) => self.compile_flags.push(word),
+                Some(("-L", directory)) => self.library_directories.push(directory.to_owned()),
+                Some(("-l", _)) => self.link_flags.push(word),
+                _ if word == "-isystem" => self.compile_flags.extend([word].into_iter().chain(words.next())),
+                _ if word == "-Xlinker" => self.link_flags.extend([word].into_iter().chain(words.next())),
+                _ if word.starts_with("-Wl,") || is_library(&word) => self.link_flags.push(word),
                 // The rest is how MPI itself was compiled, which must not change the user's code.
-                _ if word.starts_with("-Wl,") || !word.starts_with('-') => mpi.link_flags.push(word),
                 _ => {}
             }
         }
-        Ok(mpi)
     }
 
     pub fn add_libraries(&self, options: &mut Options) {
         options.library_directories.extend_from_slice(&self.library_directories);
         options.flags.extend_from_slice(&self.link_flags);
     }
+}
+
+/// As `/opt/lib/libmpi.so.40` is, and `LD_PRELOAD=/lib/x.so` is not.
+fn is_library(word: &str) -> bool {
+    let name =
+        word.rsplit('/').next().unwrap_or(word).trim_end_matches(|it: char| it == '.' || it.is_ascii_digit());
+    [".a", ".so", ".dylib", ".o"].iter().any(|suffix| name.ends_with(suffix)) && Path::new(word).is_file()
 }
 
 /// `/opt/bin/mpicc.mpich` gives `/opt/bin/mpirun.mpich`.
@@ -67,6 +85,19 @@ fn mpirun_beside(wrapper: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_compiler_of_several_words_is_left_out() {
+        let library = tempfile::Builder::new().suffix(".so.40").tempfile().unwrap();
+        let library = library.path().to_str().unwrap();
+        let command = "env -u A B=b.so /bin/sh cc -target x -I/i -isystem /s -L /l -Xlinker -rpath -Xlinker /l -O2 -lmpi";
+        let (compile_flags, library_directories, link_flags, mpirun) = Default::default();
+        let mut mpi = Mpi { compile_flags, library_directories, link_flags, mpirun };
+        mpi.take_flags(command.split(' ').chain([library]).map(String::from).collect());
+        assert_eq!(mpi.compile_flags, ["-I/i", "-isystem", "/s"]);
+        assert_eq!(mpi.library_directories, ["/l"]);
+        assert_eq!(mpi.link_flags, ["-Xlinker", "-rpath", "-Xlinker", "/l", "-lmpi", library]);
+    }
 
     #[test]
     fn mpirun_is_named_as_its_mpicc_is() {

@@ -1,9 +1,11 @@
 //! The C compiler with the user's flags.
 
 mod archive;
+mod link;
 mod target;
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::io::{ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -15,8 +17,12 @@ use sigmac_graph::Diagnostic;
 use tempfile::TempDir;
 
 pub use self::target::Target;
-use crate::cache::{Cache, Entry, Key};
-use crate::{fusion, libraries, library, messages, paths};
+use crate::cache::{Cache, Entry, Key, Made};
+use crate::{embed, fusion, inputs, libraries, library, messages, paths, response, zig};
+
+const PROGRAM: &str = "product";
+/// The path of the list follows.
+const LIST_DEPENDENCIES: [&str; 3] = ["-MD", "-MP", "-MF"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -32,8 +38,9 @@ pub struct Options {
     pub cache: Option<PathBuf>,
     /// Nothing is echoed.
     pub is_quiet: bool,
-    /// [`Toolchain::new`] finds this out.
+    /// [`Toolchain::new`] finds these two out.
     pub target: Target,
+    pub is_zig: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +80,9 @@ pub struct Toolchain {
     /// Covers sigmac's own build, the C compiler, the processor and the flags.
     identity: Key,
     macros: String,
-    library_files: OnceLock<Vec<PathBuf>>,
+    /// The response files, specs and the like that flags name.
+    settings: Vec<PathBuf>,
+    search: OnceLock<link::Search>,
     cacheable: AtomicBool,
     log: Mutex<Log>,
 }
@@ -81,6 +90,10 @@ pub struct Toolchain {
 #[derive(Debug, Default)]
 struct Log {
     preprocessed: HashMap<(PathBuf, Vec<String>), Vec<u8>>,
+    /// What the preprocessor has read. Line marks don't tell of `#embed`.
+    included: BTreeSet<PathBuf>,
+    /// Those of all entries so far.
+    inputs: BTreeSet<PathBuf>,
     warnings: Vec<Diagnostic>,
     warnings_taken: usize,
     echoed: Vec<u8>,
@@ -146,6 +159,7 @@ impl Options {
 
     fn command(&self, optimization: Optimization) -> Command {
         let mut command = self.bare_command();
+        command.args(zig::corrections(&self.compiler).filter(|_| self.is_zig));
         command.arg(optimization.flag()).args(self.code_flags()).arg("-fdiagnostics-color=never");
         command.args((optimization == Optimization::None).then_some(optimization.flag()));
         command
@@ -154,6 +168,11 @@ impl Options {
 
 impl Toolchain {
     pub fn new(mut options: Options) -> Result<Self, Diagnostic> {
+        // We must see every flag, to key the cache by it and to heed it.
+        let mut settings = Vec::new();
+        options.compiler = response::expand(&options.compiler, &mut settings)?;
+        options.flags = response::expand(&options.flags, &mut settings)?;
+        settings.extend(libraries::settings_named_by(&[&options.compiler[..], &options.flags].concat()));
         options.target = Target::of(&options)?;
         let mut probe = options.command(Optimization::Full);
         // `-v` shows the compiler's version, and what `native` means on this machine.
@@ -168,10 +187,12 @@ impl Toolchain {
             return Err(error.help("the environment variable CC must name GCC or Clang"));
         }
         let mut identity = Key::default();
-        identity
-            .add(&found.stdout)
-            .add(&found.stderr)
-            .add(format!("{:?}", (&options.compiler, &options.flags)));
+        identity.add(&found.stdout).add(format!("{:?}", (&options.compiler, &options.flags)));
+        let words = Vec::from_iter(found.stderr.split(u8::is_ascii_whitespace));
+        for pair in words.windows(2).filter(|pair| !zig::TEMPORARY.contains(&pair[0])) {
+            identity.add(pair[1]);
+        }
+        options.is_zig = zig::is_shown_in(&words);
         identity.add(env!("CARGO_PKG_VERSION")).add_stamp(&std::env::current_exe().unwrap_or_default());
         let programs = std::env::var_os("PATH").unwrap_or_default();
         for directory in std::env::split_paths(&programs).chain([PathBuf::new()]) {
@@ -185,7 +206,8 @@ impl Toolchain {
             options,
             identity,
             macros: String::from_utf8_lossy(&found.stdout).into_owned(),
-            library_files: OnceLock::new(),
+            settings,
+            search: OnceLock::new(),
             cacheable: AtomicBool::new(true),
             log: Mutex::default(),
         })
@@ -229,6 +251,12 @@ impl Toolchain {
         if self.is_gcc() && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@")) {
             command.args(["-dumpbase", "source"]);
         }
+        // Clang would warn of `#embed`, since our dialect is older.
+        if !self.is_gcc() && self.predefined("__STDC_EMBED_FOUND__").is_some() {
+            command.arg("-Wno-c23-extensions");
+        }
+        let dependencies = unpacked.path().join("dependencies");
+        command.args(LIST_DEPENDENCIES).arg(&dependencies);
         command.args(extra_flags).args(["-E", "-x", "c"]).arg(paths::as_argument(path));
         let output = spawn(&mut command)?;
         let [text, said] = [&output.stdout, &output.stderr].map(|it| library::rename_files(it, &unpacked));
@@ -236,7 +264,9 @@ impl Toolchain {
             return Err(messages::failure(&format!("cannot preprocess {}", path.display()), &said));
         }
         self.warn_of(&said);
-        self.log().preprocessed.insert(request, text.clone());
+        let (text, mut log) = (embed::expand(text), self.log());
+        log.included.extend(inputs::listed_in(&dependencies).unwrap_or_default());
+        log.preprocessed.insert(request, text.clone());
         Ok(text)
     }
 
@@ -251,12 +281,12 @@ impl Toolchain {
         Ok(run(&mut command, "cannot preprocess sigmac's own code")?.stdout)
     }
 
-    /// Every file that the preprocessor has read so far, headers included, and the libraries.
+    /// Every file that the compiler and the linker have read so far, and those that flags name.
     pub fn files_read(&self) -> Vec<PathBuf> {
-        let log = self.log();
+        let (named, log) = (&self.search().files, self.log());
         let lines = log.preprocessed.values().flat_map(|text| text.split(|&byte| byte == b'\n'));
         let mut files: Vec<_> = lines.filter_map(paths::marked_file).collect();
-        files.extend_from_slice(self.library_files());
+        files.extend(log.included.iter().chain(&log.inputs).chain(&self.settings).chain(named).cloned());
         files.sort();
         files.dedup();
         // Marks also name `<built-in>` and the like.
@@ -294,29 +324,35 @@ impl Toolchain {
     }
 
     fn compile_one(&self, source: &Source, headers: &[&Source], flags: &[&str]) -> Result<Entry, Diagnostic> {
-        let (language, headers) =
-            if source.kind == Kind::C { ("c", headers) } else { ("cpp-output", &[][..]) };
+        let headers = if source.kind == Kind::C { headers } else { &[] };
         let files = || headers.iter().chain([&source]);
         let mut key = self.identity.clone();
-        key.add(format!("{language} {flags:?} {:?}", source.optimization));
+        key.add(format!("{flags:?} {:?}", (source.kind, source.optimization)));
         files().fold(&mut key, |key, file| key.add(&file.name).add(&file.text));
-        if source.text.windows(7).any(|word| word == b".incbin") {
-            // The assembler reads a file that we don't know.
-            self.forbid_caching();
-            key.add(format!("{:?}", std::time::SystemTime::now()));
-        }
-        self.cache.find_or_make(&key, |object| {
+        // `zig cc` tells an object by its extension.
+        self.find_or_make(&key, "product.o", |object| {
             let directory = self.scratch()?;
-            files()
+            let (language, text) = match source.kind {
+                Kind::C | Kind::Header => ("c", Cow::from(&source.text)),
+                Kind::Preprocessed if self.options.is_zig => {
+                    ("c", zig::as_plain_c(&source.text, &self.macros).into())
+                }
+                Kind::Preprocessed => ("cpp-output", Cow::from(&source.text)),
+            };
+            let path = directory.path().join(&source.name);
+            headers
+                .iter()
                 .try_for_each(|file| fs::write(directory.path().join(&file.name), &file.text))
+                .and_then(|()| fs::write(&path, text))
                 .map_err(|error| self.cache.failure(&error))?;
+            let dependencies = directory.path().join("dependencies");
             let draft = directory.path().join("draft.o");
             let attempt = |extra: &str| {
                 let mut command = self.options.command(source.optimization);
-                command
-                    .args(flags)
-                    .args([extra, "-c", "-x", language])
-                    .arg(directory.path().join(&source.name));
+                if source.kind == Kind::C {
+                    command.args(LIST_DEPENDENCIES).arg(&dependencies);
+                }
+                command.args(flags).args([extra, "-c", "-x", language]).arg(&path);
                 run(command.arg("-o").arg(&draft), &format!("cannot compile {}", source.name))
             };
             let watched = self.may_fuse() && source.optimization != Optimization::None;
@@ -325,8 +361,36 @@ impl Toolchain {
                 output = attempt(fusion::REMEDY)?;
             }
             fs::rename(draft, object).map_err(|error| self.cache.failure(&error))?;
-            Ok(output.stderr)
+            let mut read = inputs::listed_in(&dependencies).unwrap_or_default();
+            read.retain(|file| !self.cache.holds(file));
+            read.extend_from_slice(&self.settings);
+            Ok(Made { messages: output.stderr, inputs: (!has_assembler_read(&source.text)).then_some(read) })
         })
+    }
+
+    /// As the cache's, and the whole build comes to depend on what the entry does.
+    fn find_or_make(
+        &self,
+        key: &Key,
+        name: &str,
+        make: impl FnOnce(&Path) -> Result<Made, Diagnostic>,
+    ) -> Result<Entry, Diagnostic> {
+        self.cache.find_or_make(key, name, make).inspect(|entry| self.depend_on(entry))
+    }
+
+    fn depend_on(&self, entry: &Entry) {
+        match &entry.inputs {
+            Some(inputs) => self.log().inputs.extend(inputs.iter().cloned()),
+            None => self.forbid_caching(),
+        }
+    }
+
+    /// Says that the build holds what `other` has made.
+    pub fn include(&self, other: &Self) {
+        self.log().inputs.extend(other.log().inputs.iter().cloned());
+        if !other.is_cacheable() {
+            self.forbid_caching();
+        }
     }
 
     fn is_gcc(&self) -> bool {
@@ -343,63 +407,19 @@ impl Toolchain {
         setting.is_none_or(|setting| setting == "off")
     }
 
-    /// The path of the executable, in the cache.
-    pub fn link(&self, objects: &[Object]) -> Result<PathBuf, Diagnostic> {
-        let mut key = self.key();
-        objects.iter().fold(&mut key, |key, object| key.add(object.0.as_os_str().as_encoded_bytes()));
-        let entry = self.cache.find_or_make(&key, |executable| {
-            // Objects go before the user's flags, which may name libraries.
-            let mut command = self.options.bare_command();
-            command.args(objects.iter().map(|object| &object.0)).args(self.options.code_flags());
-            command.args(self.options.link_flags()).arg("-o").arg(executable);
-            let output = spawn(&mut command)?;
-            if output.status.success() { Ok(Vec::new()) } else { Err(messages::link_failure(&output.stderr)) }
-        })?;
-        Ok(entry.path)
-    }
-
-    /// The start of the key of anything linked: it covers the toolchain and the libraries.
-    pub fn key(&self) -> Key {
-        let mut key = self.identity.clone();
-        key.add(format!("{:?}", self.options.link_flags()));
-        for file in self.library_files() {
-            key.add(file.as_os_str().as_encoded_bytes()).add(fs::read(file).unwrap_or_default());
-        }
-        key
-    }
-
-    fn library_files(&self) -> &[PathBuf] {
-        self.library_files.get_or_init(|| self.find_library_files())
-    }
-
-    fn find_library_files(&self) -> Vec<PathBuf> {
-        let mut arguments = [self.options.flags.clone(), self.options.link_flags()].concat();
-        arguments.retain(|argument| argument != "-lm");
-        let mut built_in = Vec::new();
-        if arguments.iter().any(|argument| argument.contains("-l")) {
-            let listing = self.options.command(Optimization::None).arg("-print-search-dirs").output();
-            let listing = String::from_utf8_lossy(&listing.map(|output| output.stdout).unwrap_or_default())
-                .into_owned();
-            let lists = listing.lines().filter_map(|line| line.strip_prefix("libraries: ="));
-            built_in.extend(lists.flat_map(std::env::split_paths).chain(["/usr/local/lib".into()]));
-        }
-        let mut files: Vec<_> =
-            libraries::files_named_by(&arguments, &built_in).iter().flat_map(fs::canonicalize).collect();
-        files.dedup();
-        files
-    }
-
     /// The program that [`Self::remember`] stored under this key.
     pub fn recall(&self, key: &Key) -> Option<Entry> {
-        self.cache.find(key)
+        self.cache.find(key, PROGRAM).inspect(|entry| self.depend_on(entry))
     }
 
     /// Stores a whole build, with what was echoed and then `messages`, unless that was forbidden.
     pub fn remember(&self, key: &Key, executable: &Path, messages: &[u8]) -> Result<(), Diagnostic> {
         if self.is_cacheable() {
-            self.cache.find_or_make(key, |path| {
+            self.cache.find_or_make(key, PROGRAM, |path| {
                 fs::copy(executable, path).map_err(|error| self.cache.failure(&error))?;
-                Ok([&self.log().echoed, messages].concat())
+                let log = self.log();
+                let inputs = Some(log.inputs.iter().cloned().collect());
+                Ok(Made { messages: [&log.echoed, messages].concat(), inputs })
             })?;
         }
         Ok(())
@@ -444,6 +464,17 @@ impl Toolchain {
     fn log(&self) -> MutexGuard<'_, Log> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Whether the text may have the assembler read a file, which nobody tells.
+fn has_assembler_read(text: &[u8]) -> bool {
+    text.split(|&byte| byte == b'.').skip(1).any(|rest| {
+        let after =
+            |word: &[u8]| rest.split_at_checked(word.len()).filter(|it| it.0.eq_ignore_ascii_case(word));
+        // In a string, unlike a member of that name.
+        let is_quoted = |(_, rest): (_, &[u8])| matches!(rest.trim_ascii_start(), [b'\\' | b'"', ..]);
+        after(b"incbin").is_some() || after(b"include").is_some_and(is_quoted)
+    })
 }
 
 fn spawn(command: &mut Command) -> Result<Output, Diagnostic> {

@@ -119,6 +119,7 @@ impl Driver {
             }
             images.push(image);
         }
+        toolchain.include(&linker);
         let images = emit_images(&images, mpi.mpirun.as_os_str().as_encoded_bytes());
         let launcher = LAUNCHER.iter().copied().map(SourceFile::of_runtime).chain([images]);
         let executable = toolchain.link(&compile(launcher.collect(), &[])?)?;

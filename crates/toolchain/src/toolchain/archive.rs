@@ -9,6 +9,7 @@ use std::process::Command;
 use sigmac_graph::Diagnostic;
 
 use super::{Object, Target, Toolchain, run, spawn};
+use crate::cache::Made;
 use crate::messages;
 
 impl Toolchain {
@@ -32,7 +33,7 @@ impl Toolchain {
         let mut key = self.key();
         key.add(exported.join(" "));
         objects.iter().fold(&mut key, |key, object| key.add(object.0.as_os_str().as_encoded_bytes()));
-        let entry = self.cache.find_or_make(&key, |library| {
+        let entry = self.find_or_make(&key, "product.a", |library| {
             let directory = self.scratch()?;
             let (whole, draft) = (directory.path().join("graph.o"), directory.path().join("draft.a"));
             let mut merge = self.options.bare_command();
@@ -43,7 +44,7 @@ impl Toolchain {
             })?;
             self.run_tool("ar", |it| it.arg("rcs").arg(&draft).arg(&whole))?;
             fs::rename(draft, library).map_err(|error| self.cache.failure(&error))?;
-            Ok(Vec::new())
+            Ok(Made { messages: Vec::new(), inputs: Some(Vec::new()) })
         })?;
         Ok(entry.path)
     }
