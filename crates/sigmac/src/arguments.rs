@@ -331,6 +331,15 @@ impl Job {
             ),
             (!self.split.is_empty() && (self.is_sdf3() || self.is_preesm()), "--split needs a ΣC program"),
             (self.is_sdf3() && self.debugging.is_on(), "an SDF3 graph has no code for --tap or --debug"),
+            (self.is_sdf3() && self.c.is_given(), "an SDF3 graph has no code for -D, -I, -L, -l or --cflags"),
+            (
+                self.is_sdf3() && (self.tuning.is_some() || self.max_latency.is_some()),
+                "an SDF3 graph has no program for --tuning or --max-latency",
+            ),
+            (
+                self.is_sdf3() && (self.product.arena.is_some() || self.product.stack.is_some()),
+                "an SDF3 graph has no program for --arena or --stack",
+            ),
             (self.ratio.is_some() && self.method() != Method::Pattern, "--ratio needs --reduce pattern"),
             (self.level.is_some() && self.method() != Method::Cluster, "--level needs --reduce cluster"),
             (
@@ -349,6 +358,11 @@ impl Job {
 }
 
 impl CFlags {
+    fn is_given(&self) -> bool {
+        let lists = [&self.defines, &self.include_directories, &self.library_directories, &self.libraries];
+        lists.into_iter().chain([&self.cflags]).any(|list| !list.is_empty())
+    }
+
     pub fn options(&self) -> Result<sigmac_toolchain::Options, String> {
         let split =
             |what: &str, text: &str| shlex::split(text).ok_or(format!("{what} has an unclosed quote"));

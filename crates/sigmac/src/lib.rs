@@ -35,6 +35,7 @@ mod messages;
 mod output;
 mod product;
 mod project;
+mod reaping;
 mod stack;
 mod units;
 

@@ -22,10 +22,10 @@ pub struct Machine {
     /// How to place tasks on clusters [default: partition]
     #[arg(long = "method", value_name = "METHOD")]
     pub placer: Option<Placer>,
-    /// Anneal for no longer than this
+    /// For `--method anneal`: go on for no longer than this
     #[arg(long, value_name = "S", value_parser = parse_duration)]
     pub seconds: Option<f64>,
-    /// Anneal for this many steps, which with the seed determine the placement
+    /// For `--method anneal`: make this many steps, which with the seed determine the placement
     #[arg(long, value_name = "N")]
     pub steps: Option<u64>,
     /// For the random choices of placement [default: 0]
@@ -48,8 +48,9 @@ impl Machine {
         if places && self.arch.is_none() && self.clusters.is_none() {
             return Some("--method, --seconds and --seed need --arch or --clusters".into());
         }
-        (self.steps.is_some() && self.placer != Some(Placer::Anneal))
-            .then(|| "--steps needs --method anneal".into())
+        let budgets = [(self.steps.is_some(), "--steps"), (self.seconds.is_some(), "--seconds")];
+        let (_, option) = budgets.into_iter().find(|&(is_given, _)| is_given)?;
+        (self.placer != Some(Placer::Anneal)).then(|| format!("{option} needs --method anneal"))
     }
 
     /// `cores` are those of each of `--clusters`.

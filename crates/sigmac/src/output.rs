@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use sigmac_graph::Diagnostic;
@@ -67,6 +67,9 @@ impl Destination {
         let path = fs::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
         let fill = || {
             let storage = Storage::for_path(&path, mode)?;
+            if let Some(old) = fs::metadata(&path).ok().filter(fs::Metadata::is_file) {
+                inherit_access(storage.file(), &old, mode & 0o100 != 0);
+            }
             let mut out = BufWriter::new(storage.file());
             contents(&mut out).and_then(|()| out.flush())?;
             drop(out);
@@ -116,6 +119,22 @@ impl Storage {
             Self::Temporary(file) => file.as_file(),
         }
     }
+}
+
+/// A replacement is open to nobody whom the old file was not. Some file systems have no owners or modes to set.
+fn inherit_access(file: &File, old: &fs::Metadata, is_executable: bool) {
+    let mut mode = old.mode() & if is_executable { 0o777 } else { 0o666 };
+    if is_executable && mode & 0o100 == 0 {
+        mode |= (mode & 0o444) >> 2;
+    }
+    if fchown(file, Some(old.uid()), Some(old.gid()))
+        .or_else(|_| fchown(file, None, Some(old.gid())))
+        .is_err()
+    {
+        // Our own group gets what others had.
+        mode = mode & !0o070 | (mode & 0o007) << 3;
+    }
+    file.set_permissions(Permissions::from_mode(mode)).ok();
 }
 
 /// Links count as the files that they lead to, and the file on standard input is an input too.

@@ -37,17 +37,15 @@ pub fn choose<'a>(
     options: &Options,
     remarks: &mut Remarks,
 ) -> Result<Vec<Split<'a>>, Diagnostic> {
-    if options.splits.is_empty() && (options.profile.is_empty() || !is_dynamic) {
+    if !is_dynamic || (options.splits.is_empty() && options.profile.is_empty()) {
         return Ok(Vec::new());
     }
     let mut chooser =
         Chooser { usages, graph, definition, splits: Vec::new(), decided: FxHashSet::default(), remarks };
     let work = move || {
         // A later request overrides an earlier one.
-        options.splits.iter().rev().try_for_each(|request| chooser.grant(request, is_dynamic))?;
-        if is_dynamic {
-            chooser.follow_profile(&options.profile, options.cores);
-        }
+        options.splits.iter().rev().try_for_each(|request| chooser.grant(request))?;
+        chooser.follow_profile(&options.profile, options.cores);
         Ok(chooser.splits)
     };
     std::thread::scope(|scope| {
@@ -68,7 +66,7 @@ impl<'a> Chooser<'a, '_> {
         Ok(Split { instances, ..design(&Process::new(self.usages, definition)?, request)? })
     }
 
-    fn grant(&mut self, request: &SplitRequest, is_dynamic: bool) -> Result<(), Diagnostic> {
+    fn grant(&mut self, request: &SplitRequest) -> Result<(), Diagnostic> {
         let (graph, name) = (self.graph, &request.name);
         let mut named = self.users().filter(|&id| names_of(graph, id).contains(name)).collect_vec();
         if named.is_empty() {
@@ -85,13 +83,6 @@ impl<'a> Chooser<'a, '_> {
         for (_, instances) in by_agent.into_iter().sorted() {
             let split = self.design(instances, request)?;
             let warn = |message: String| Diagnostic::warning(message).at(split.location.clone(), "");
-            if !is_dynamic {
-                let warning = warn(format!("`{name}` is not split, since its graph is static"));
-                self.remarks.warnings.push(
-                    warning.note("the reduction spreads a static graph's stateless agents over the cores"),
-                );
-                continue;
-            }
             if split.steering_share > MOST_STEERING {
                 let warning = warn(format!("splitting `{name}` may gain little"));
                 self.remarks.warnings.push(warning.note(

@@ -34,11 +34,12 @@ pub fn build(mut job: Job, output: Option<&Path>, directory: Option<&Path>, is_l
     }
     let files = driver.compile()?;
     let build = |_| if is_library { driver.archive(&files) } else { driver.link(|| Ok(files.clone())) };
-    let (built, mut drafts) = (output.map(build).transpose()?, Vec::new());
+    let (built, mut drafts, mut warning) = (output.map(build).transpose()?, Vec::new(), None);
     if let Some(directory) = directory {
         // The project's folders are made at once, so a bad output is refused first, unless it is to lie in them.
         output.filter(|it| !it.starts_with(directory)).map(|it| driver.destination(it)).transpose()?;
-        drafts = project::draft(directory, &files, &product, driver.toolchain()?, &driver.files_read())?;
+        (drafts, warning) =
+            project::draft(directory, &files, &product, driver.toolchain()?, &driver.inputs())?;
     }
     if let Some((output, built)) = output.zip(built) {
         drafts.push(driver.destination(output)?.draft_copy(&built)?);
@@ -46,5 +47,7 @@ pub fn build(mut job: Job, output: Option<&Path>, directory: Option<&Path>, is_l
             drafts.push(driver.draft_header(&files, output)?.0);
         }
     }
-    drafts.into_iter().try_for_each(Draft::publish)
+    drafts.into_iter().try_for_each(Draft::publish)?;
+    driver.warn(Vec::from_iter(warning));
+    Ok(())
 }

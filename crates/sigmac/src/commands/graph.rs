@@ -23,6 +23,16 @@ pub fn execute(driver: &Driver, output: &Path, stage: Stage, sized: bool) -> Res
     else {
         refuse("the output's name must end in .svg, .dot or .xml")
     };
+    let job = &driver.job;
+    let only_reduced = "the graph is drawn as written, without --stage reduced";
+    driver.warn_if_ignored(stage == Stage::Source && job.reduce.is_some(), "--reduce", only_reduced);
+    driver.warn_if_ignored(stage == Stage::Source && job.verify, "--verify", only_reduced);
+    let is_unsized = stage == Stage::Source && !sized;
+    driver.warn_if_ignored(
+        is_unsized && job.buffers.is_some(),
+        "--buffers",
+        "capacities are shown only with --sized",
+    );
     let loaded = driver.load_graph()?;
     if format == Format::Sdf3 {
         loaded.rates.require_static("SDF3")?;

@@ -27,7 +27,7 @@ pub fn execute(driver: &Driver, output: &Path, awaits_trade_off: bool) -> Result
         refuse("the output's name must end in .html");
     }
     let loaded = driver.load_graph()?;
-    let destination = Destination::new(output, &driver.files_read())?;
+    let destination = Destination::new(output, &driver.inputs())?;
     let title = driver.job.inputs[0].iter().tail(2).collect::<PathBuf>().display().to_string();
     let blank =
         Report { title: &title, program: &loaded.program, errors: &[], links_at_fault: &[], findings: None };

@@ -48,11 +48,14 @@ fn changes(cores: u32) -> Vec<(Knob, u32)> {
 pub fn execute(driver: &Driver, output: &Path, budget: Duration, arguments: &[OsString]) -> Result<()> {
     driver.toolchain()?;
     let loaded = driver.load()?;
-    let inputs = [driver.files_read(), child::stream_files(&loaded.program.graph, arguments)].concat();
+    let inputs = [driver.inputs(), child::stream_files(&loaded.program.graph, arguments)].concat();
     let destination = Destination::new(output, &inputs)?;
     let checked = driver.check(&loaded)?;
     let reduced = driver.reduce(&loaded, &checked)?;
     let (program, reduced, mpi) = (&loaded.program, reduced.as_ref(), driver.mpi()?);
+    if mpi.is_none() {
+        driver.warn_of_unused_clusters();
+    }
     let build = |tuning: &Tuning| match &mpi {
         Some(mpi) => driver.link_ranks(mpi, |reserved| {
             let (plan, linked) = driver.plan_ranks(&loaded, &checked, reduced, *tuning, reserved)?;

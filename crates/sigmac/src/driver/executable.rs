@@ -4,7 +4,6 @@ use std::borrow::Borrow;
 use std::path::PathBuf;
 
 use sigmac_emit::{FileKind, HOST_FILE, Host, SourceFile};
-use sigmac_graph::Diagnostic;
 use sigmac_toolchain::{Kind, Mpi, Object, Optimization, Source};
 
 use super::{Driver, Loaded};
@@ -33,8 +32,10 @@ impl Driver {
             messages::replay(&entry.messages);
             return Ok(entry.path);
         }
+        // What has been said so far is said again without the cache.
+        let said = self.warnings().len();
         let executable = build()?;
-        let shown: String = self.warnings().iter().map(messages::render).collect();
+        let shown: String = self.warnings()[said..].iter().map(messages::render).collect();
         toolchain.remember(&key, &executable, shown.as_bytes())?;
         Ok(executable)
     }
@@ -48,10 +49,6 @@ impl Driver {
         if let Some(mpi) = mpi {
             let loaded = load()?;
             return self.link_ranks(mpi, |reserved| self.translate_to_ranks(loaded.borrow(), reserved));
-        }
-        if self.architecture.is_some() {
-            let warning = Diagnostic::warning("the program is built for only one of the clusters");
-            self.warn(vec![warning.help("add --backend mpi")]);
         }
         self.link(|| self.translate(load()?.borrow()))
     }

@@ -118,6 +118,10 @@ impl Driver {
             Regime::Static(_) => Rates::WorstCase,
             Regime::Dynamic => Rates::Dynamic,
         };
+        if rates != Rates::Dynamic && !self.job.split.is_empty() {
+            let message = "--split needs a dynamic graph, and this one is static: the reduction spreads it over the cores";
+            return Err(self.misuse(message));
+        }
         if let Some(goal) = graph.goals.first() {
             rates
                 .require_static("a throughput goal")

@@ -29,7 +29,7 @@ pub use self::place::Placed;
 pub use self::reduce::Reduced;
 use crate::arguments::{Job, refuse};
 use crate::output::Destination;
-use crate::{Result, messages};
+use crate::{Failure, Result, messages};
 
 pub struct Driver {
     pub job: Job,
@@ -68,10 +68,11 @@ impl Driver {
         let tuning = job.tuning.as_ref().map(|path| Tuning::parse(path, &read_file(path)?)).transpose()?;
         let tuning = tuning.unwrap_or_default();
         let project = job.is_preesm().then(|| Project::open(&job.inputs[0])).transpose()?;
+        let overruled = job.cores.zip(job.product.cores()).is_some_and(|(asked, taken)| asked != taken);
         job.cores = job.product.cores().or(job.cores).or(project.as_ref().and_then(Project::cores));
         let architecture = job.machine.architecture(job.cores())?;
         job.cores = architecture.as_ref().map(Architecture::cores).or(job.cores);
-        Ok(Self {
+        let driver = Self {
             job,
             tuning,
             architecture,
@@ -81,7 +82,21 @@ impl Driver {
             warnings: RefCell::default(),
             agents_inputs: RefCell::default(),
             is_quiet,
-        })
+        };
+        driver.warn_if_ignored(overruled, "--cores", "--backend single runs on one");
+        Ok(driver)
+    }
+
+    /// Wrong usage that only the program shows. It ends a command's process.
+    fn misuse(&self, message: &str) -> Failure {
+        if self.is_quiet { Diagnostic::error(message).into() } else { refuse(message) }
+    }
+
+    /// No error, since scripts give one set of options to several commands and back ends.
+    pub fn warn_if_ignored(&self, is_ignored: bool, option: &str, reason: &str) {
+        if is_ignored {
+            self.warn(vec![Diagnostic::warning(format!("{option} has no effect: {reason}"))]);
+        }
     }
 
     /// For a program that runs here: a scenario's cores count only as far as this machine has them.
@@ -100,11 +115,20 @@ impl Driver {
     }
 
     pub fn translate(&self, loaded: &Loaded) -> Result<Vec<SourceFile>> {
+        self.warn_of_unused_clusters();
         let checked = self.check(loaded)?;
         let reduced = self.reduce(loaded, &checked)?;
         let plan = self.plan(loaded, &checked, reduced.as_ref(), &self.tuning)?;
         self.check_promises(&checked, &plan.summary)?;
         self.emit(&loaded.program, &plan)
+    }
+
+    /// For what is built without ranks.
+    pub fn warn_of_unused_clusters(&self) {
+        if self.architecture.is_some() {
+            let warning = Diagnostic::warning("the program is built for only one of the clusters");
+            self.warn(vec![warning.help("an executable of --backend mpi uses them all")]);
+        }
     }
 
     /// All files read so far, headers included.
@@ -130,9 +154,14 @@ impl Driver {
             .collect()
     }
 
-    /// A path that may be written, as it is none of the files read so far.
+    /// Those, and the files that the program's readers will read.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        [self.files_read(), self.agents_inputs.borrow().clone()].concat()
+    }
+
+    /// A path that may be written, as it is none of the inputs.
     pub fn destination(&self, path: &Path) -> Result<Destination> {
-        Destination::new(path, &self.files_read())
+        Destination::new(path, &self.inputs())
     }
 
     pub fn toolchain(&self) -> Result<&Toolchain> {

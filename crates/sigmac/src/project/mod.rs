@@ -3,6 +3,7 @@
 //! What the user needs to see is at the top: the Makefile, a library's header, the host file and its header.
 //! All else is in `src`.
 
+mod edits;
 mod makefile;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use sigmac_emit::{
 use sigmac_graph::Diagnostic;
 use sigmac_toolchain::Toolchain;
 
+use self::edits::Record;
 use crate::Result;
 use crate::output::{Destination, Draft, create_directory};
 
@@ -27,38 +29,43 @@ struct Contents {
     without_host_file: Vec<SourceFile>,
 }
 
+/// With a warning, if edits of the user's are moved aside.
 pub fn draft(
     directory: &Path,
     own_files: &[SourceFile],
     product: &Product,
     toolchain: &Toolchain,
     inputs: &[PathBuf],
-) -> Result<Vec<Draft>> {
+) -> Result<(Vec<Draft>, Option<Diagnostic>)> {
     let contents = Contents::new(own_files, product, toolchain);
     let makefile = makefile::write(&contents, product, toolchain)?;
-    let mut files = vec![(directory.join("Makefile"), makefile.as_bytes())];
-    files.extend(contents.all().map(|file| (directory.join("src").join(&file.name), &file.text[..])));
-    files.extend(
-        product.library.iter().map(|it| (directory.join(format!("{it}.h")), library_header(own_files))),
-    );
+    let mut files = vec![("Makefile".to_owned(), makefile.as_bytes())];
+    files.extend(contents.all().map(|file| (format!("src/{}", file.name), &file.text[..])));
+    files.extend(product.library.iter().map(|it| (format!("{it}.h"), library_header(own_files))));
     let host_header = contents.all().find(|file| file.name == HOST_HEADER);
-    files.extend(host_header.map(|file| (directory.join(HOST_HEADER), &file.text[..])));
+    files.extend(host_header.map(|file| (HOST_HEADER.into(), &file.text[..])));
     // Once it is there, it is the user's.
-    let host_file = directory.join(HOST_FILE.0);
-    if !contents.with_host_file.is_empty() && !host_file.exists() {
-        files.push((host_file, HOST_FILE.1.as_bytes()));
+    if !contents.with_host_file.is_empty() && directory.join(HOST_FILE.0).symlink_metadata().is_err() {
+        files.push((HOST_FILE.0.into(), HOST_FILE.1.as_bytes()));
     }
 
-    let ours = std::fs::read(&files[0].0).is_ok_and(|text| text.starts_with(HEADING.as_bytes()));
-    if let Some((path, _)) = files.iter().find(|(path, _)| !ours && path.exists()) {
+    let record = Record::of(directory);
+    let has_heading = |text: Vec<u8>| String::from_utf8_lossy(&text).contains(HEADING.trim_end());
+    let ours = record.exists() || std::fs::read(directory.join("Makefile")).is_ok_and(has_heading);
+    if let Some(path) = files.iter().map(|(name, _)| directory.join(name)).find(|path| !ours && path.exists())
+    {
         let error = Diagnostic::error(format!("{} exists, and sigmac did not write it", path.display()));
         return Err(error.help("give --emit-c a directory of its own").into());
     }
     create_directory(&directory.join("src"))?;
-    files
+    let replacements = files
         .iter()
-        .map(|(path, text)| Destination::new(path, inputs)?.draft(|out| out.write_all(text)))
-        .collect()
+        .map(|(name, text)| Destination::new(&directory.join(name), inputs)?.draft(|out| out.write_all(text)))
+        .collect::<Result<Vec<_>>>()?;
+    let (mut drafts, warning) = record.draft_copies(&files)?;
+    drafts.extend(replacements);
+    drafts.push(record.draft(&files, inputs)?);
+    Ok((drafts, warning))
 }
 
 impl Contents {

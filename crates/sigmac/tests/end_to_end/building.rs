@@ -166,6 +166,12 @@ fn wrong_usage_has_status_2() {
         ("run main.sc --cores 0", "--cores"),
         ("run main.sc --reduce some", "pattern"),
         ("run main.sc --ratio 2", "--reduce pattern"),
+        ("run main.sc --split Print=2", "--split needs a dynamic graph"),
+        ("place main.sc --clusters 2 --seconds 1", "--seconds needs --method anneal"),
+        ("place main.sc --clusters 2 --method partition --steps 1", "--steps needs --method anneal"),
+        ("profile main.sc -o timings.toml --ratio 2", "--reduce pattern"),
+        ("check graph.xml -DX", "no code for -D"),
+        ("analyze graph.xml --max-latency 1ms", "no program for"),
         ("run main.sc -p n", "NAME=VALUE"),
         ("run main.sc --throughput fast", "not a positive number"),
         ("run main.sc --cflags \"'\"", "unclosed quote"),
@@ -174,6 +180,58 @@ fn wrong_usage_has_status_2() {
         ("check main.sc graph.xml", "only input"),
     ] {
         sandbox.sigmac(arguments).fails(2, cause);
+    }
+}
+
+#[test]
+fn options_without_an_effect_are_warned_of() {
+    let sandbox = printer("n", "");
+    for (arguments, cause) in [
+        ("check main.sc --backend single --cores 4", "--cores has no effect"),
+        ("graph main.sc -o graph.dot --reduce merge", "--reduce has no effect"),
+        ("graph main.sc -o graph.dot --buffers min", "--buffers has no effect"),
+        ("build main.sc --emit-c project --clusters 2", "only one of the clusters"),
+    ] {
+        sandbox.sigmac(arguments).fails(0, cause);
+    }
+}
+
+#[test]
+fn writing_a_project_again_loses_no_edit() {
+    let sandbox = printer("n", "");
+    let write = |n: u32| {
+        let ran = sandbox.sigmac(&format!("build main.sc --lib --emit-c echo -p n={n}"));
+        ran.text();
+        ran.stderr
+    };
+    let kept = || sandbox.shell_output("cd echo; find replaced-* -type f | LC_ALL=C sort");
+    assert_eq!([write(1), write(2)], ["", ""]);
+    let makefile = sandbox.read("echo/Makefile");
+    let names = ["Makefile", "echo.h", "src/target.h"];
+    for round in 1..=2 {
+        names.iter().for_each(|name| sandbox.write(&format!("echo/{name}"), format!("{round} {name}")));
+        assert!(write(2).contains(&format!("kept in echo/replaced-{round}")));
+    }
+    for (round, name) in itertools::iproduct!(1..=2, names) {
+        assert_eq!(sandbox.read(&format!("echo/replaced-{round}/{name}")), format!("{round} {name}"));
+    }
+    assert_eq!((sandbox.read("echo/Makefile"), write(3)), (makefile.clone(), String::new()));
+
+    // A project may have no record of its files.
+    sandbox.shell_output("cd echo; rm -r .sigmac-written replaced-*; echo 'flash:' >> Makefile");
+    assert!(write(3).contains("may have changed"));
+    assert_eq!(kept(), b"replaced-1/Makefile\n");
+    assert_eq!(sandbox.read("echo/replaced-1/Makefile"), makefile + "flash:\n");
+}
+
+#[test]
+fn a_replaced_output_is_open_to_no_more_users() {
+    let sandbox = printer("n", "");
+    for (command, name, after) in [("graph", "graph.dot", 0o600), ("build", "program", 0o700)] {
+        sandbox.write(name, "old");
+        fs::set_permissions(sandbox.path(name), fs::Permissions::from_mode(0o600)).unwrap();
+        sandbox.sigmac(&format!("{command} main.sc -o {name}")).text();
+        assert_eq!(fs::metadata(sandbox.path(name)).unwrap().permissions().mode() & 0o777, after);
     }
 }
 

@@ -5,6 +5,7 @@ mod build_script;
 mod building;
 mod checked_builds;
 mod common;
+mod compilers;
 mod conformance;
 mod edges;
 mod embedding;

@@ -28,6 +28,18 @@ fn tuning_spares_the_users_files_and_gives_up_on_a_failing_or_endless_run() {
 }
 
 #[test]
+fn the_files_of_readers_and_writers_outlast_tuning() {
+    let sandbox = farm();
+    let chain = r#"chain(new PnmReader<uint8_t>("in.pgm", 1, 1), new PnmWriter<uint8_t>("out.pgm", 1, 1));"#;
+    sandbox.write("main.sc", format!("#include <sigmac/pnm.sc>\nsubgraph root() {{ map {{ {chain} }} }}"));
+    sandbox.write("in.pgm", "P5 1 1 255 a");
+    sandbox.write("out.pgm", "mine");
+    sandbox.sigmac("tune main.sc -o in.pgm").fails(1, "is also an input");
+    sandbox.sigmac("tune main.sc --budget 1s").text();
+    assert_eq!(sandbox.read("out.pgm"), "mine");
+}
+
+#[test]
 fn smaller_batches_take_less_memory() {
     let sandbox = farm();
     sandbox.write("small.toml", "batch_bytes = 0");

@@ -13,6 +13,9 @@ typedef struct {
   const char *name;  // for messages
 } sc_media;
 
+// Not from <stdlib.h>, whose many names a program may use for its own.
+char *getenv(const char *name);
+
 // For maps. The built program refuses to start if the file is also one that it otherwise writes or reads.
 void sc_declare_file(const char *path, int writes);
 
@@ -32,7 +35,8 @@ static inline sc_media sc_open_to_probe(const char *path) {
 
 static inline sc_media sc_open_output(const char *path) {
   if (!strcmp(path, "-")) return (sc_media){stdout, "standard output"};
-  FILE *stream = fopen(path, "wb");
+  // The trial runs of `sigmac tune` must not replace real results.
+  FILE *stream = fopen(getenv("SIGMAC_DISCARD_FILES") ? "/dev/null" : path, "wb");
   if (!stream) sc_fail("cannot create %s: %s", path, strerror(errno));
   return (sc_media){stream, path};
 }

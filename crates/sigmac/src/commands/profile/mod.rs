@@ -11,9 +11,10 @@ use itertools::Itertools;
 use sigmac_formats::timings::{self, Timings};
 use sigmac_graph::{Diagnostic, Graph, InstanceId};
 
-use crate::arguments::{Job, Method};
+use crate::arguments::{Job, Method, refuse};
 use crate::driver::{Driver, Rates};
 use crate::output::Destination;
+use crate::product::Backend;
 use crate::{Result, child};
 
 /// Longer cycles get one time, not a list.
@@ -25,11 +26,19 @@ const TOLERANCE: f64 = 0.15;
 type Times = Vec<f64>;
 
 pub fn execute(job: Job, output: &Path, arguments: &[OsString]) -> Result<()> {
+    job.misuse().inspect(|message| refuse(message));
+    let reduces = job.reduce.is_some_and(|method| method != Method::None && method != Method::Auto);
     let mut driver =
         Driver::for_this_machine(Job { reduce: Some(Method::None), ratio: None, level: None, ..job })?;
+    driver.warn_if_ignored(reduces, "--reduce", "a profile is of the agents as they are written");
+    driver.warn_if_ignored(
+        driver.job.product.backend == Backend::Mpi,
+        "--backend mpi",
+        "a profile is taken in one process",
+    );
     let scratch = driver.toolchain()?.scratch()?;
     let mut loaded = driver.load()?;
-    let inputs = [driver.files_read(), child::stream_files(&loaded.program.graph, arguments)].concat();
+    let inputs = [driver.inputs(), child::stream_files(&loaded.program.graph, arguments)].concat();
     let destination = Destination::new(output, &inputs)?;
     // A goal is not judged: that needs the times that we are about to measure.
     let plan = driver.plan(&loaded, &driver.check(&loaded)?, None, &driver.tuning)?;
