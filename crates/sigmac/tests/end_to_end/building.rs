@@ -1,6 +1,7 @@
 //! `new`, `run` and `build`: the cache, outputs, and wrong usage.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
@@ -103,6 +104,22 @@ fn an_unusable_cache_gives_way_to_a_temporary_one() {
     let mut command = sigmac_in(&sandbox.path("."), "run main.sc");
     command.env("SIGMAC_CACHE", sandbox.path("main.sc/cache")).env("TMPDIR", sandbox.path("."));
     assert_eq!(finish(&mut command).text(), "1\n");
+}
+
+#[test]
+fn a_cache_that_cannot_run_programs_gives_way_too() {
+    let sandbox = printer("n", "");
+    let mount = "mkdir -p cache && mount -t tmpfs -o noexec none cache";
+    let in_namespace = |script: &str| {
+        let mut command = Command::new("unshare");
+        command.args(["-rm", "sh", "-c", script, env!("CARGO_BIN_EXE_sigmac")]).current_dir(sandbox.path(""));
+        finish(command.env("SIGMAC_CACHE", "cache").env("TMPDIR", sandbox.path("")))
+    };
+    if !is_installed("unshare") || in_namespace(mount).status != Some(0) {
+        return writeln!(std::io::stderr(), "skipped: this system lets no user mount").unwrap();
+    }
+    in_namespace(&format!("{mount} && \"$0\" check main.sc")).text();
+    in_namespace(&format!("{mount} && TMPDIR=$PWD/cache \"$0\" check main.sc")).fails(1, "SIGMAC_CACHE");
 }
 
 #[test]
