@@ -208,17 +208,17 @@ impl Writer {
 
     pub(super) fn integer(&mut self, depth: u32) -> Value {
         let value = self.expression(depth);
-        self.to_integer(value)
+        self.integral(value)
     }
 
-    pub(super) fn to_integer(&mut self, value: Value) -> Value {
+    pub(super) fn integral(&mut self, value: Value) -> Value {
         let scalar = if value.scalar.is_float() { self.integer_type() } else { value.scalar };
         self.convertible(value, scalar).cast(scalar)
     }
 
     /// Brings a value to at least 0 and less than `end`.
     pub(super) fn below(&mut self, value: Value, end: usize) -> Value {
-        let (value, last) = (self.to_integer(value), end as i128 - 1);
+        let (value, last) = (self.integral(value), end as i128 - 1);
         match self.random.u8(..5) {
             _ if value.range.0 >= 0 && value.range.1 <= last => value,
             _ if end == 1 => Value::int(0),
