@@ -9,6 +9,7 @@ mod nested;
 mod overrides;
 mod scopes;
 mod statements;
+mod syntax;
 mod tokens;
 mod types;
 mod unfamiliar;
@@ -61,7 +62,7 @@ fn read(machine: Machine, text: &[u8]) -> Result<Unit, Reason> {
         type_names: &type_names,
         ..rucc_parse::Context::new(&names, std)
     };
-    let mut parsed = rucc_parse::parse(&tokens, context);
+    let parsed = rucc_parse::parse(&tokens, context);
     if let Some(error) =
         errors(lexed.iter().chain(&converted).chain(&parsed.diagnostics), &system).into_iter().next()
     {
@@ -95,11 +96,12 @@ fn read(machine: Machine, text: &[u8]) -> Result<Unit, Reason> {
     let mut unit = reader.unit;
     unit.overhangs = Overhangs::find(&checked.tast, &checked.diagnostics, &system);
     unit.declarators = declarators::collect(&parsed.ast, &tokens, &names, &unit, &system);
-    scopes::resolve_other_names(&mut parsed.ast, &tokens, &names, &mut unit, &system);
+    let syntax = syntax::Syntax::new(parsed.ast);
+    scopes::resolve_other_names(&syntax, &tokens, &names, &mut unit, &system);
     nested::move_bodies(&mut unit, &forwards);
     scopes::find_owners(&mut unit);
-    overrides::mark(&mut parsed.ast, &mut unit);
-    unfamiliar::mark(&parsed.ast, &names, &pragmas, &system, &mut unit);
+    overrides::mark(&syntax, &mut unit);
+    unfamiliar::mark(&syntax, &names, &pragmas, &system, &mut unit);
     Ok(unit)
 }
 

@@ -6,24 +6,22 @@
 //! ```
 
 use itertools::Itertools;
-use rucc_ast::{Ast, Designator, Expr, Init, InitId, InitItem};
+use rucc_ast::{Ast, Designator, Expr, Init, InitItem};
 
 use super::scopes::Nest;
 use super::span;
+use super::syntax::Syntax;
 use crate::{Initial, Span, TypeKind, Unit};
 
-pub fn mark(syntax: &mut Ast, unit: &mut Unit) {
-    // The table doesn't tell its length, but an addition tells where it went.
-    let empty = syntax.add_init_item_list(&[]);
-    let count = syntax.add_init(Init::List(empty)).index();
-    let suspect = |index| match syntax[InitId::from_usize(index)] {
+pub fn mark(syntax: &Syntax, unit: &mut Unit) {
+    let suspect = |initialiser| match initialiser {
         Init::List(list) if may_clear_earlier(syntax, &syntax[list]) => {
             let items = &syntax[list];
             Some((Span { start: span(items.first()?.span).start, end: span(items.last()?.span).end }, ()))
         }
         _ => None,
     };
-    let suspects = Nest::new((0..count).filter_map(suspect).collect());
+    let suspects = Nest::new(syntax.initialisers().filter_map(suspect).collect());
     for id in unit.symbols.indices() {
         let entries = unit.symbols[id].initialiser.as_deref().unwrap_or_default();
         let is_suspect =

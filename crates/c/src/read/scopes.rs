@@ -1,11 +1,12 @@
 //! What the typed tree forgets of scopes: which function owns a symbol, and what a typedef name or enumerator means.
 
-use rucc_ast::{Ast, Decl, DeclId, DeclSpecs, DeclSpecsId, Expr, ExprId, Stmt, StmtId, TypeSpec};
+use rucc_ast::{Decl, DeclId, Expr, ExprId, Stmt, StmtId, TypeSpec};
 use rucc_base::{Interner, Symbol as Word};
 use rucc_lex::{Token, Tokens};
 use rustc_hash::FxHashMap;
 
 use super::span;
+use super::syntax::Syntax;
 use super::tokens::SystemText;
 use crate::{Linkage, Mention, Span, SymbolId, Unit, Use};
 
@@ -55,15 +56,12 @@ pub fn find_owners(unit: &mut Unit) {
 
 /// Finds the mentions, and the uses that were never checked, such as those in the dead side of `__builtin_choose_expr`.
 pub fn resolve_other_names(
-    syntax: &mut Ast,
+    syntax: &Syntax,
     tokens: &Tokens,
     names: &Interner,
     unit: &mut Unit,
     system: &SystemText,
 ) {
-    // The table of specifiers doesn't tell its length, but an addition tells where it went.
-    let specifier_count = syntax.add_specs(DeclSpecs::empty(rucc_diag::Span::DUMMY)).index();
-    let syntax = &*syntax;
     let first_named = |word: Word, within: rucc_diag::Span| {
         let rest = &tokens.tokens[tokens.tokens.partition_point(|token| token.span.lo < within.lo)..];
         rest.iter().find(|token| token.ident() == Some(word)).map(|token: &Token| (word, span(token.span)))
@@ -79,7 +77,7 @@ pub fn resolve_other_names(
             );
         }
     }
-    for specifiers in (0..specifier_count).map(|index| &syntax[DeclSpecsId::from_usize(index)]) {
+    for specifiers in syntax.specifiers() {
         match specifiers.ty {
             TypeSpec::Typedef(word) => written.extend(first_named(word, specifiers.span)),
             TypeSpec::Enum { enumerators: Some(list), .. } => {

@@ -2,12 +2,13 @@
 //!
 //! Attributes, pragmas and builtins are unfamiliar unless they are listed here. No kernel is made of code that uses one.
 
-use rucc_ast::{Ast, Decl, DeclId, Expr, ExprId, TypeSpec};
+use rucc_ast::{AttrList, Attribute, Decl, DeclId, DeclSpecs, Expr, ExprId, Field, Member, TypeSpec};
 use rucc_base::Interner;
 use rustc_hash::FxHashMap;
 
 use super::scopes::Nest;
 use super::span;
+use super::syntax::Syntax;
 use super::tokens::{Pragma, SystemText};
 use crate::library::{Callee, is_in};
 use crate::{Linkage, Reason, Span, Unit};
@@ -49,7 +50,7 @@ const FAMILIAR_PRAGMAS: [&str; 19] = [
 const UNDERSTOOD_BUILTINS: &str = "expect_with_probability tgmath isgreater isgreaterequal isless islessequal \
     add_overflow sub_overflow mul_overflow";
 
-pub fn mark(syntax: &Ast, names: &Interner, pragmas: &[Pragma], system: &SystemText, unit: &mut Unit) {
+pub fn mark(syntax: &Syntax, names: &Interner, pragmas: &[Pragma], system: &SystemText, unit: &mut Unit) {
     for pragma in pragmas {
         if let Some(name) = pragma.words.strip_prefix("weak ") {
             let named =
@@ -62,9 +63,8 @@ pub fn mark(syntax: &Ast, names: &Interner, pragmas: &[Pragma], system: &SystemT
     if found.is_empty() {
         return;
     }
-    let declarations = || (0..syntax.counts().decls).map(|index| DeclId::from_usize(index));
     let with_span = |id| (span(syntax.decl_span(id)), id);
-    let all = Nest::new(declarations().map(with_span).collect());
+    let all = Nest::new(syntax.declarations().map(with_span).collect());
     let defined =
         unit.symbols.iter_enumerated().filter_map(|(id, it)| Some((it.function.as_ref()?.span.start, id)));
     let defined: FxHashMap<_, _> = defined.collect();
@@ -74,7 +74,7 @@ pub fn mark(syntax: &Ast, names: &Interner, pragmas: &[Pragma], system: &SystemT
         }
         _ => None,
     };
-    let functions = Nest::new(declarations().filter_map(function).collect());
+    let functions = Nest::new(syntax.declarations().filter_map(function).collect());
     for reason in found {
         let symbols: Vec<_> = match all.around(reason.span.start) {
             Some(id) if matches!(syntax[id], Decl::StaticAssert { .. }) => continue,
@@ -95,7 +95,7 @@ pub fn mark(syntax: &Ast, names: &Interner, pragmas: &[Pragma], system: &SystemT
     }
 }
 
-fn find(syntax: &Ast, names: &Interner, pragmas: &[Pragma]) -> Vec<Reason> {
+fn find(syntax: &Syntax, names: &Interner, pragmas: &[Pragma]) -> Vec<Reason> {
     let mut found = Vec::new();
     let mut add = |span: Span, text: String| found.push(Reason { span, text });
     for attribute in syntax.attributes() {
@@ -103,6 +103,12 @@ fn find(syntax: &Ast, names: &Interner, pragmas: &[Pragma]) -> Vec<Reason> {
         if !is_in(UNDERSTOOD_ATTRIBUTES, name) && !is_in(HARMLESS_ATTRIBUTES, name) {
             add(span(attribute.span), format!("the attribute `{name}`"));
         }
+    }
+    for attribute in disputed_alignments(syntax, names) {
+        add(span(attribute.span), "this use of `aligned`".into());
+    }
+    for field in syntax.specifiers().filter_map(|specifiers| adjusted_bit_field(syntax, specifiers)) {
+        add(span(field.span), "a bit-field whose place an attribute changes".into());
     }
     for Pragma { span, words } in pragmas {
         let starts = |first: &&str| {
@@ -130,13 +136,52 @@ fn find(syntax: &Ast, names: &Interner, pragmas: &[Pragma]) -> Vec<Reason> {
     found
 }
 
+/// Of several on a type, GCC takes the last and Clang the largest; and only Clang aligns an enumeration.
+fn disputed_alignments<'a>(syntax: &'a Syntax, names: &Interner) -> Vec<&'a Attribute> {
+    let among = |lists: &[AttrList], allowed| {
+        let attributes = lists.iter().flat_map(|&list| &syntax[list]);
+        attributes.filter(|attribute| names.resolve(attribute.name) == "aligned").nth(allowed)
+    };
+    let mut found = Vec::new();
+    for specifiers in syntax.specifiers() {
+        found.extend(match specifiers.ty {
+            TypeSpec::Record { attrs, .. } => among(&[attrs], 1),
+            TypeSpec::Enum { attrs, .. } => among(&[attrs], 0),
+            _ => None,
+        });
+    }
+    for id in syntax.declarations() {
+        if let Decl::Var { specs, declarators } = syntax[id]
+            && syntax[specs].is_typedef()
+        {
+            found.extend(
+                syntax[declarators].iter().filter_map(|item| among(&[syntax[specs].attrs, item.attrs], 1)),
+            );
+        }
+    }
+    found
+}
+
+/// One with an attribute of its own, or that both an attribute and a pragma pack.
+fn adjusted_bit_field<'a>(syntax: &'a Syntax, record: &DeclSpecs) -> Option<&'a Field> {
+    let TypeSpec::Record { fields: Some(fields), attrs, pragmas, .. } = record.ty else { return None };
+    let is_packed_twice = pragmas.pack.is_some() && !syntax[attrs].is_empty();
+    syntax[fields].iter().find_map(|member| match member {
+        Member::Field(field) if field.bits.is_some() => {
+            let has_own = !syntax[field.attrs].is_empty() || !syntax[syntax[field.specs].attrs].is_empty();
+            (has_own || is_packed_twice).then_some(field)
+        }
+        _ => None,
+    })
+}
+
 fn is_unfamiliar_builtin(name: &str) -> bool {
     name.strip_prefix("__builtin_")
         .is_some_and(|name| !is_in(UNDERSTOOD_BUILTINS, name) && !Callee::Builtin(name).is_predictable())
 }
 
 /// What is said of a type bears on all that may use it.
-fn declares_only_objects(syntax: &Ast, id: DeclId) -> bool {
+fn declares_only_objects(syntax: &Syntax, id: DeclId) -> bool {
     let Decl::Var { specs, .. } = syntax[id] else { return false };
     let defines_type = matches!(
         syntax[specs].ty,

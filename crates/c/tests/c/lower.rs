@@ -240,6 +240,8 @@ fn what_only_the_c_compiler_understands_stays_c() {
         ("struct __attribute__((ms_struct)) s { int a; };", "y[0] = n;", "attribute `ms_struct`"),
         ("#pragma GCC optimize(\"fast-math\")", "y[0] = n;", "#pragma GCC optimize"),
         ("", "#pragma omp simd\nfor (int i = 0; i < n; i++) y[i] = 1;", "#pragma omp simd"),
+        ("typedef int T __attribute__((aligned(8), aligned(4)));", "y[0] = _Alignof(T);", "`aligned`"),
+        ("enum __attribute__((aligned(8))) e { A };", "y[0] = _Alignof(enum e);", "`aligned`"),
         ("", "y[0] = __alignof__(x[0]);", "__alignof__"),
         ("", "y[0] = __builtin_constant_p(n);", "__builtin_constant_p"),
         ("", "y[0] = __builtin_sin(2);", "__builtin_sin"),
