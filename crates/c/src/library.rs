@@ -22,6 +22,8 @@ pub(crate) struct Behaviour {
     pub allocates: bool,
     /// The argument that it calls with pointers into the others.
     pub callback: Option<usize>,
+    /// The argument that is a format of `printf`'s, whose `%n` writes through a later one.
+    pub format: Option<usize>,
     /// It uses state outside the program.
     pub touches_world: bool,
 }
@@ -111,7 +113,13 @@ impl<'a> Callee<'a> {
         let writes = |written| Behaviour { written, ..reads };
         let copies = |written| Behaviour { written, copies: true, ..reads };
         let inputs = |written| Behaviour { written, touches_world: true, ..reads };
-        Some(match name {
+        let format = match name {
+            "printf" | "vprintf" => Some(0),
+            "fprintf" | "vfprintf" | "dprintf" | "sprintf" | "vsprintf" => Some(1),
+            "snprintf" | "vsnprintf" => Some(2),
+            _ => None,
+        };
+        let behaviour = match name {
             "va_start" if is_builtin => writes(1),
             "va_copy" | "va_arg" if is_builtin => copies(1),
             "overflow" if is_builtin => writes(!1),
@@ -145,8 +153,15 @@ impl<'a> Callee<'a> {
                 reads
             }
             _ => return intrinsic(name),
-        })
+        };
+        Some(Behaviour { format, ..behaviour })
     }
+}
+
+/// Whether a format of `printf`'s has a `%n`.
+pub(crate) fn counts_characters(format: &[u8]) -> bool {
+    let is_conversion = |byte: &&u8| byte.is_ascii_alphabetic() && !b"hljztLqZI".contains(byte);
+    format.split(|&byte| byte == b'%').skip(1).any(|rest| rest.iter().find(is_conversion) == Some(&b'n'))
 }
 
 /// x86's vector intrinsics, and the builtins that their macros expand to.

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use sigmac_kernel::{Kernel, Loop, MemoryId};
+use sigmac_kernel::{Comparison, Kernel, Loop, MemoryId};
 
+use crate::build::{compare, long, read};
 use crate::dependence::{carried_memories, carried_variables};
 use crate::emit::emit;
 use crate::passes::blame::drop_needless_blame;
@@ -16,6 +17,7 @@ use crate::passes::idioms::rewrite_idioms;
 use crate::passes::induction::close_inductions;
 use crate::passes::narrow::narrow;
 use crate::passes::pair::pair_windows;
+use crate::passes::poison::hide_conversions;
 use crate::passes::promote::promote;
 use crate::passes::sums::factor_sums;
 use crate::passes::unroll::{Keep, unroll};
@@ -59,6 +61,10 @@ pub(crate) fn compile_with_discount(nest: &Nest, target: Target, discount: f64) 
     }
     let compiled = shapes.into_iter().dedup().filter_map(|mut kernel| {
         shaper.finish(&mut kernel);
+        if target.vector_bytes > 0 && !target.x86 {
+            let zero = compare(Comparison::Less, read(&kernel, nest.first), long(0));
+            hide_conversions(&mut kernel.body, &zero, false);
+        }
         emit(Nest { kernel, ..*nest }, target, discount)
     });
     compiled

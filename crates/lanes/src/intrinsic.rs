@@ -11,6 +11,8 @@ pub const BITS: &str = "sc_bits";
 pub const SHIFT: &str = "sc_shift";
 /// The operand of the last lane.
 pub const LAST: &str = "sc_last";
+/// The operand, as the condition of a block that runs once for all lanes.
+pub const ONCE: &str = "sc_once";
 /// The operand, as the condition of a choice whose first side is costly and hardly ever taken.
 pub const RARELY: &str = "sc_rarely";
 
@@ -34,14 +36,16 @@ pub fn reinterpret(scalar: Scalar, operand: Expression) -> Expression {
     }
 }
 
-/// Whether the loop's passes must all run at once, as lanes, since a loop directly inside it shifts values along them.
+/// Whether the loop's passes must all run at once, as lanes, since a loop directly inside it makes them work together.
 pub fn is_lockstep(each: &Loop) -> bool {
-    let shifts = |statement: &Statement| matches!(statement, Statement::Assign(_, value) if any_node(value, &|node| is_call(node, SHIFT)));
-    each.body.iter().any(|inner| matches!(inner, Statement::For(inner) if inner.body.iter().any(shifts)))
+    each.body.iter().any(|inner| matches!(inner, Statement::For(inner) if inner.body.iter().any(joins_lanes)))
 }
 
 pub fn holds_lockstep(block: &[Statement]) -> bool {
-    any_statement(block, &|statement| {
-        expressions(statement).into_iter().any(|value| any_node(value, &|node| is_call(node, SHIFT)))
-    })
+    any_statement(block, &joins_lanes)
+}
+
+fn joins_lanes(statement: &Statement) -> bool {
+    let joins = |node: &Expression| is_call(node, SHIFT) || is_call(node, ONCE);
+    expressions(statement).into_iter().any(|value| any_node(value, &joins))
 }

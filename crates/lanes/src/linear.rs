@@ -63,11 +63,13 @@ impl Linear {
                 (Some(constant), _) => self.gather(right, factor.wrapping_mul(constant), may_wrap),
                 _ => self.add_term(expression, factor),
             },
-            Expression::Binary(ShiftLeft, left, right) if exact => match as_integer(right) {
-                // Longer shifts serve to extend signs, and overflow on purpose.
-                Some(count @ 0..16) => self.gather(left, factor.wrapping_mul(1 << count), may_wrap),
-                _ => self.add_term(expression, factor),
-            },
+            // GNU C lets a signed shift wrap.
+            Expression::Binary(ShiftLeft, left, right) if may_wrap && expression.scalar().bytes() == 8 => {
+                match as_integer(right) {
+                    Some(count @ 0..16) => self.gather(left, factor.wrapping_mul(1 << count), may_wrap),
+                    _ => self.add_term(expression, factor),
+                }
+            }
             _ => self.add_term(expression, factor),
         }
     }

@@ -8,6 +8,7 @@
 struct Odd { char c; int i __attribute__((packed)); short s __attribute__((aligned(16))); };
 struct Padded { char c; unsigned u; };
 typedef struct { unsigned char b[3]; } Pixel;
+static unsigned first_of(int n, unsigned a[n++]) { return n + a[0]; }
 static Pixel load(const unsigned char *p) { return *(const Pixel *)p; }
 
 #define BODY(Name, variables, set_up, ...)                                                   \

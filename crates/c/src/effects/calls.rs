@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Analysis, Cell, Cells, Frame, Part, Site};
-use crate::library::Callee;
+use crate::library::{Callee, counts_characters};
 use crate::{ExpressionId, ExpressionKind, Name, TypeKind};
 
 impl Analysis<'_> {
@@ -91,10 +91,31 @@ impl Analysis<'_> {
         for (_, cells) in pointers.iter().filter(|(index, _)| behaviour.writes(*index)) {
             self.write(cells, Part::Any, &copied, site);
         }
+        if let Some(format) = behaviour.format.filter(|&format| self.may_count(call, format, site)) {
+            for (_, cells) in pointers.iter().filter(|(index, _)| *index > format) {
+                let targets =
+                    if name.starts_with('v') { self.held(cells, Part::Any) } else { (*cells).clone() };
+                self.write(&targets, Part::Any, &Cells::new(), site);
+            }
+        }
         for &callee in behaviour.callback.and_then(|index| arguments.get(index)).into_iter().flatten() {
             self.call(callee, &[given.clone(), given.clone()], None, site);
         }
         result
+    }
+
+    /// Whether a call's format may have a `%n`.
+    fn may_count(&self, call: Option<ExpressionId>, format: usize, site: Site) -> bool {
+        let unit = self.linked.units[site.unit()];
+        let Some(ExpressionKind::Call { arguments, .. }) = call.map(|call| &unit.expressions[call].kind)
+        else {
+            return true;
+        };
+        let mut inner = arguments.get(format).map(|&argument| &unit.expressions[argument].kind);
+        while let Some(&(ExpressionKind::Convert(operand) | ExpressionKind::Address(operand))) = inner {
+            inner = Some(&unit.expressions[operand].kind);
+        }
+        !matches!(inner, Some(ExpressionKind::String(text)) if !counts_characters(text))
     }
 
     /// Whether a call's argument is a pointer, as opposed to a number that may have been made from one.

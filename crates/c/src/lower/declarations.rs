@@ -143,10 +143,9 @@ impl Lowerer<'_> {
         (both.plus(one.offset), both.plus(other.offset).at(start as u64))
     }
 
-    /// Runs a declaration. `argument` is what a call passes for a parameter.
-    pub(super) fn declare(&mut self, id: SymbolId, argument: Option<Value>) -> Lowered<()> {
-        let (name, symbol) = (self.name(id), &self.unit().symbols[id]);
-        for length in self.types().variable_lengths(symbol.ty) {
+    /// Of the variable-length arrays in a type, those that this function has not yet come to.
+    pub(super) fn evaluate_lengths(&mut self, ty: TypeId) -> Lowered<()> {
+        for length in self.types().variable_lengths(ty) {
             if !self.frame.evaluated.contains_key(&length)
                 && self.frame_span().contains(self.node(length).span)
             {
@@ -155,6 +154,13 @@ impl Lowerer<'_> {
                 self.frame.evaluated.insert(length, value);
             }
         }
+        Ok(())
+    }
+
+    /// Runs a declaration. `argument` is what a call passes for a parameter.
+    pub(super) fn declare(&mut self, id: SymbolId, argument: Option<Value>) -> Lowered<()> {
+        let (name, symbol) = (self.name(id), &self.unit().symbols[id]);
+        self.evaluate_lengths(symbol.ty)?;
         self.check_familiar(name)?;
         if symbol.cleanup.is_some() {
             return self.refuse("uses the `cleanup` attribute");

@@ -156,6 +156,13 @@ impl Lowerer<'_> {
                 Value::Number(float(Scalar::F64, value))
             }
             Convert(operand) => {
+                if self
+                    .types()
+                    .variable_lengths(ty)
+                    .any(|length| self.node(id).span.contains(self.node(length).span))
+                {
+                    self.evaluate_lengths(ty)?;
+                }
                 let value = self.value(operand)?;
                 self.convert(value, ty)?
             }

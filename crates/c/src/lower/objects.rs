@@ -67,7 +67,7 @@ impl Lowerer<'_> {
     pub(super) fn store(&mut self, to: &Pointer, ty: TypeId, value: Value) -> Lowered<()> {
         match value {
             _ if self.types()[ty].is_volatile => self.refuse("writes a volatile or atomic object"),
-            Value::Void => Ok(()),
+            Value::Void => self.refuse("uses a value that sigmac can't follow"),
             Value::Number(value) => self.store_number(to, cast(self.scalar(ty)?, value)),
             Value::Pointer(value) => self.store_pointer(to, value),
             Value::Aggregate(from) => {

@@ -99,6 +99,9 @@ impl Reader<'_> {
             }
             ExprKind::Expect { value, hint, .. } => {
                 let (value, hint) = (self.expression(value), self.expression(hint));
+                if self.unit.constant(hint).is_none() {
+                    return Kind::Builtin { name: "expect".into(), arguments: vec![value, hint] };
+                }
                 self.unit.expectations.insert(value, hint);
                 Kind::Convert(value)
             }

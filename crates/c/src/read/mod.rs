@@ -12,6 +12,7 @@ mod statements;
 mod syntax;
 mod tokens;
 mod types;
+mod unevaluated;
 mod unfamiliar;
 
 use rucc_base::{Idx, Interner};
@@ -93,6 +94,7 @@ fn read(machine: Machine, text: &[u8]) -> Result<Unit, Reason> {
         reader.unit.symbols.push(symbol);
     }
     reader.collect_uses(text);
+    reader.doubt_dropped_effects();
     let mut unit = reader.unit;
     unit.overhangs = Overhangs::find(&checked.tast, &checked.diagnostics, &system);
     unit.declarators = declarators::collect(&parsed.ast, &tokens, &names, &unit, &system);

@@ -325,12 +325,15 @@ impl<'a> Members<'a> {
             }
         };
         (0..entity.parameters).for_each(|field| write_fields(writer, field..field + 1));
-        for declaration in &entity.declarations {
+        let mut pragmas = entity.layout_pragmas(writer.tokens).into_iter();
+        for (declaration, pragmas) in entity.declarations.iter().zip(&mut pragmas) {
+            writer.put(pragmas);
             match declaration {
                 Declaration::Plain(span) => _ = writer.copy_with(span.clone(), |at| self.in_type(at)),
                 Declaration::Fields(fields) => write_fields(writer, fields.clone()),
             }
         }
+        writer.put(pragmas.collect::<String>());
         writer.at(entity.name).put(format!("{} {{ ", self.struct_name()));
         for (rank, field) in entity.fields.iter().positions(|field| field.extents.is_empty()).enumerate() {
             writer.at(entity.fields[field].name());

@@ -21,13 +21,13 @@ pub(super) fn keep_zeros(usages: &Usages, unit: usize, edits: &mut Edits) {
     clear_padding(module, &is_run, has_padded_tokens(usages), edits);
 }
 
-/// `0.0 - i` → `((double){0.0}) - i`
+/// `0.0 - i` → `((double){(0.0)}) - i`
 fn hide_zero_operands(module: &Module, is_run: &[bool], edits: &mut Edits) {
     for &(span, ty) in &module.unit.zero_operands {
         let operand = module.tokens_of(span);
         if is_run[operand.start] {
-            edits.before(operand.start, &format!("(({}){{", module.unit.types.spelling(ty)));
-            edits.after(operand.end - 1, "})");
+            edits.before(operand.start, &format!("(({}){{(", module.unit.types.spelling(ty)));
+            edits.after(operand.end - 1, ")})");
         }
     }
 }

@@ -107,7 +107,9 @@ fn write_entity(writer: &mut Writer, entity: &Entity) {
         write_base(writer, &field.specifiers, &|_| None);
         write_field(writer, field, true);
     }
-    for declaration in &entity.declarations {
+    let mut pragmas = entity.layout_pragmas(tokens).into_iter();
+    for (declaration, pragmas) in entity.declarations.iter().zip(&mut pragmas) {
+        writer.put(pragmas);
         match declaration {
             Declaration::Plain(span) => _ = writer.copy(span.clone()),
             Declaration::Fields(fields) => {
@@ -116,6 +118,7 @@ fn write_entity(writer: &mut Writer, entity: &Entity) {
             }
         }
     }
+    writer.put(pragmas.collect::<String>());
     for function in &entity.functions {
         write_signature(writer.put(" auto "), function);
         writer.put("; ");

@@ -3,6 +3,7 @@
 use sigmac_graph::Diagnostic;
 
 use super::declarations::{expected, is_keyword};
+use super::pragmas::check_layout_pragmas;
 use super::{
     Creation, Declaration, Declarator, Entity, Field, Function, Section, Span, Specifiers, Syntax, Tokens,
     interfaces,
@@ -18,6 +19,7 @@ pub fn parse(tokens: &Tokens) -> Result<Syntax, Diagnostic> {
     while at < tokens.len() {
         if starts_entity(tokens, at) {
             let entity = entity(tokens, at)?;
+            check_layout_pragmas(tokens, &entity)?;
             at = entity.span.end;
             syntax.entities.push(entity);
         } else {

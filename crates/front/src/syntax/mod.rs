@@ -3,6 +3,7 @@
 mod declarations;
 mod entities;
 mod interfaces;
+mod pragmas;
 mod templates;
 mod tokens;
 

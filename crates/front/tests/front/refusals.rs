@@ -39,6 +39,7 @@ refusals! {
           map { agent h = new Half(); connect(input, h.input); connect(h.output, output); } }"
         map "agent d = new D(), s = new S(); connect(new Count().output, d.input); connect(d.output, s.input); connect(s.output, new Sink<int>(1).input);" => "not proportional";
     two_definitions: "subgraph S() { map {} }\n subgraph S() { map { ; } } //!" => "defined twice";
+    packing_left_on: "agent A() { interface {}\n#pragma pack(1)\n struct S { char c; int i; };\n void start() {} } //!" map "" => "changes the layout";
     two_maps: "subgraph S() { map {}\n map {} } //!" => "second `map`";
     constructor: "int n;\n __attribute__((used, constructor(101))) static void set(void) { n = 1; } //!" map "" => "`constructor`", "`init`";
     alias: "int n;\n extern int m __attribute__((weak, __alias__(\"n\"))); //!" map "" => "`__alias__`";

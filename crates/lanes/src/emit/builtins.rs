@@ -125,8 +125,13 @@ impl Emitter {
                 self.reinterpret(operand, scalar)
             }
             (SHIFT, [shifted, first]) => {
-                let (shifted, first) = (self.vector(shifted), self.vector(first));
+                let varies = self.varies(first);
+                let (shifted, mut first) = (self.vector(shifted), self.vector(first));
                 let width = shifted.width;
+                if varies {
+                    // It is taken from the last lane, which may be idle.
+                    first.parts[0] = self.shuffle(scalar, &first.parts[0], &first.parts[0], vec![0; width]);
+                }
                 let before = [&first.parts[0]].into_iter().chain(&shifted.parts);
                 let parts = before
                     .zip(&shifted.parts)

@@ -8,7 +8,7 @@ use sigmac_kernel::{
 use super::cost::Unit;
 use super::{Emitter, Value, Vector, scalar_type};
 use crate::build::as_integer;
-use crate::intrinsic::{BITS, LAST, rare};
+use crate::intrinsic::{BITS, LAST, ONCE, rare};
 use crate::linear::Linear;
 use crate::value;
 use crate::walk::operands;
@@ -192,6 +192,7 @@ impl Emitter {
     pub(super) fn condition(&mut self, condition: &Expression, lane: usize) -> String {
         match condition {
             Expression::Compare(..) => self.scalar(condition, lane),
+            Expression::Call(_, name, arguments) if **name == *ONCE => self.condition(&arguments[0], lane),
             _ => format!("({} != 0)", self.tested(condition, lane)),
         }
     }

@@ -4,13 +4,14 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use sigmac_kernel::{Expression, Kernel, Loop, MemoryId, Place, Scalar, Statement};
 
 use super::Lanes;
 use crate::linear::Linear;
 use crate::offsets::enumerate;
 use crate::range::passes;
-use crate::walk::{Variables, any_node, assigned, blocks, expressions, operands, written};
+use crate::walk::{Variables, any_node, assigned, blocks, each_access, expressions, operands, written};
 
 /// Rows that are at most this many scalars apart are read as one run of vectors.
 pub const DENSE_COLUMNS: i64 = 16;
@@ -130,6 +131,10 @@ pub fn find(kernel: &Kernel, lanes: &Lanes, block: &[Statement]) -> Vec<Tile> {
             rest = &rest[count..];
         }
     }
+    // A tile knows its accesses by their places. But pieces of one loop share its counter, and reach other bytes with it.
+    let mut everywhere: FxHashMap<&Place, usize> = FxHashMap::default();
+    each_access(block, &mut |place, _, _| *everywhere.entry(place).or_default() += 1);
+    tiles.retain(|tile| tile.places.iter().counts().iter().all(|(place, &own)| everywhere[place] == own));
     tiles
 }
 

@@ -11,6 +11,7 @@ pub mod induction;
 pub mod jam;
 pub mod narrow;
 pub mod pair;
+pub mod poison;
 pub mod promote;
 mod quiet;
 pub mod skew;

@@ -22,7 +22,7 @@ use crate::build::{
     subtract,
 };
 use crate::dependence::{carried_memories, carried_variables};
-use crate::intrinsic::{LAST, SHIFT, reinterpret};
+use crate::intrinsic::{LAST, ONCE, SHIFT, reinterpret};
 use crate::linear::Linear;
 use crate::liveness::exposed;
 use crate::range::{Ranges, passes};
@@ -153,16 +153,22 @@ pub fn skew(kernel: &mut Kernel, steps: &Loop, vector_bytes: u64) -> Option<Stat
     }
 
     let (mut before, mut after) = (Vec::new(), Vec::new());
+    // What an instance receives changes with each step, and so does an address that is made of it.
+    let receiving = links.values().map(|link| Statement::Assign(link.received, read(kernel, link.fed)));
+    let receiving = receiving.collect_vec();
     for memory in memories(&body) {
-        let cells = Cells::of(&body, memory).filter(|cells| cells.are_reached(&body, true))?;
+        let cells = Cells::of(&[&receiving[..], &body].concat(), memory)
+            .filter(|cells| cells.are_reached(&body, true))?;
         let (loads, stores) = cells.replace(kernel, &mut body, false, true);
         before.extend(loads);
         after.extend(stores);
     }
 
     let (time, length, delay) = (read(kernel, steps.counter), steps.end.clone(), LAG * (count - 1));
-    let mut pass =
-        vec![Statement::If(compare(Comparison::Less, time.clone(), length.clone()), feed, Vec::new())];
+    let once = |condition, block| {
+        Statement::If(Expression::Call(Scalar::I32, ONCE.into(), vec![condition]), block, Vec::new())
+    };
+    let mut pass = vec![once(compare(Comparison::Less, time.clone(), length.clone()), feed)];
     for link in links.values() {
         let [fed, made, older] = [link.fed, link.made, link.older].map(|variable| read(kernel, variable));
         before.extend(
@@ -194,7 +200,7 @@ pub fn skew(kernel: &mut Kernel, steps: &Loop, vector_bytes: u64) -> Option<Stat
     );
     pass.push(Statement::If(is_ramp, undo, Vec::new()));
     substitute(&mut drain, steps.counter, &subtract(time.clone(), long(delay)));
-    pass.push(Statement::If(compare(Comparison::GreaterOrEqual, time, long(delay)), drain, Vec::new()));
+    pass.push(once(compare(Comparison::GreaterOrEqual, time, long(delay)), drain));
 
     before.push(repeat(steps.counter, add(length, long(delay)), false, pass));
     before.extend(after);

@@ -1,0 +1,94 @@
+// Bodies whose firings, or whose own stages, run as lanes. The sums expected are those of the bodies as C text.
+#include <stdio.h>
+#include <string.h>
+
+static const int box[16] = { 12, 5, 6, 11, 9, 0, 10, 13, 3, 14, 15, 8, 4, 7, 1, 2 };
+
+static unsigned bits(const void *token) {
+  unsigned value;
+  memcpy(&value, token, sizeof value);
+  return value;
+}
+
+#define FILTER interface { in<unsigned> input; out<unsigned> output; spec { input; output }; }
+
+// The loop is split at its borders, and both ends read x[k].
+agent Ends() {
+  interface { in<float> input; out<float> output; spec { input[32]; output }; }
+  void start() exchange(input x[32], output y) {
+    float s = 0;
+    for (int k = 0; k < 32; k++) if (k < 4 || k >= 28) s = s * 0.5f + x[k];
+    y = s;
+  }
+}
+
+// Each of a chain looks up what the one before gives it.
+agent Lookup() {
+  FILTER
+  unsigned s;
+  void start() exchange(input x, output y) { y = s = s * 5 + box[x & 15]; }
+}
+
+// Seven stages leave a lane idle, and what feeds them shares a variable with them.
+agent Fed() {
+  interface { in<unsigned> input; out<float> output; spec { input; output }; }
+  float s[7];
+  void start() exchange(input x, output y) {
+    float a[8], v = x & 255;
+    a[0] = box[(int)v & 15];
+    for (int i = 0; i < 7; i++) { v = a[i] * .5f + s[i] * .25f; s[i] = v * v / 1e6f; a[i + 1] = v; }
+    y = a[7];
+  }
+}
+
+// No stage uses what it is handed.
+agent Unfed() {
+  FILTER
+  float s[7];
+  void start() exchange(input x, output y) {
+    float a[8][2];
+    a[0][0] = x;
+    for (int i = 0; i < 7; i++) { float v = s[i] * .25f + 1; s[i] = v * v / 8; a[i + 1][1] = a[i][0]; a[i + 1][0] = v; }
+    y = a[7][0] * 4096;
+  }
+}
+
+agent Packed() {
+  FILTER
+#pragma pack(push, 1)
+  struct Header { char kind; int length; };
+#pragma pack(pop)
+  struct Plain { char kind; int length; };
+  void start() exchange(input x, output y) { y = x * sizeof(struct Header) + sizeof(struct Plain); }
+}
+
+agent Count<T>() {
+  interface { out<T> output; spec { output }; }
+  unsigned next;
+  void start() exchange(output y) { y = next++; }
+}
+
+agent Print<T>(const char *name) {
+  interface { in<T> input; spec { input[1024] }; }
+  unsigned sum;
+  void start() exchange(input x[1024]) {
+    for (int i = 0; i < 1024; i++) sum = (sum ^ sum >> 15) * 2654435761u + bits(x + i);
+  }
+  fini { printf("%s %08x\n", name, sum); }
+}
+
+subgraph root() {
+  map {
+    chain(new Count<float>(), new Ends(), new Print<float>("Ends"));
+    agent last = new Count<unsigned>();
+    for (int i = 0; i < 8; i++) {
+      agent next = new Lookup();
+      chain(last, next);
+      last = next;
+    }
+    chain(last, new Print<unsigned>("Lookup"));
+    chain(new Count<unsigned>(), new Fed(), new Print<float>("Fed"));
+    chain(new Count<unsigned>(), new Unfed(), new Print<unsigned>("Unfed"));
+    chain(new Count<unsigned>(), new Packed(), new Print<unsigned>("Packed"));
+  }
+}
