@@ -149,7 +149,8 @@ fn exact_quotient(bytes: &Expression, size: i128) -> Option<Expression> {
     match bytes {
         _ if size == 1 => Some(bytes.clone()),
         _ if let Some(value) = as_integer(bytes) => {
-            (value % size == 0).then(|| number(bytes.scalar(), value / size))
+            // A larger factor stands for a negative one, and its quotient would not.
+            (value % size == 0 && value < 1 << 32).then(|| number(bytes.scalar(), value / size))
         }
         Expression::Binary(BinaryOperator::Multiply, left, right) if bytes.scalar() != Scalar::U32 => {
             let with =

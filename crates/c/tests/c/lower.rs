@@ -274,6 +274,11 @@ fn a_struct_value_is_kept_from_later_writes() {
 }
 
 #[test]
+fn a_size_may_wrap_on_its_way() {
+    ints("").agree(&["long m = -n; memcpy(y, x, m * -sizeof(int));"]);
+}
+
+#[test]
 fn declarations_that_were_not_understood_are_not_used() {
     let table = ints("static const int table[] = { 1, __builtin_absent(2) };");
     assert!(table.lower("y[0] = table[n];").is_err() && table.lower("y[0] = n;").is_ok());
