@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 // A protected range takes two mappings, and Linux allows a process 65,530 by default.
-enum { PROTECTED_STACKS = 20000 };
+#ifndef SC_PROTECTED_STACKS
+#define SC_PROTECTED_STACKS 20000
+#endif
 
 // Since 6.13, Linux can mark pages in its page tables instead. Those would be costly for a wide guard.
 #if defined(__linux__) && !defined(SC_PORTABLE_FIBERS)
@@ -33,7 +35,7 @@ static char *guard_of(const sc_stack *stack) { return stack->low - stack->guard_
 
 bool sc_guard_stack(sc_stack *stack, int32_t ordinal) {
   if (mark(guard_of(stack), stack->guard_bytes, !ordinal)) return true;
-  stack->is_guarded_in_turn = ordinal >= PROTECTED_STACKS;
+  stack->is_guarded_in_turn = ordinal >= SC_PROTECTED_STACKS;
   return stack->is_guarded_in_turn || !mprotect(guard_of(stack), stack->guard_bytes, PROT_NONE);
 }
 

@@ -29,7 +29,7 @@ impl Build {
             Build::Plain => &["-O2"],
             Build::ThreadSanitizer => &["-O1", "-g", "-fsanitize=thread"],
             Build::AddressSanitizer => &["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"],
-            Build::PortableFibers => &["-DSC_PORTABLE_FIBERS"],
+            Build::PortableFibers => &["-DSC_PORTABLE_FIBERS", "-DSC_PROTECTED_STACKS=0"],
             Build::Single => &[],
         }
     }
@@ -98,6 +98,11 @@ impl Build {
 
 pub fn plain(plan: &str) -> Command {
     Build::Plain.command(plan).unwrap()
+}
+
+/// As on a system that offers little, and where no stack has a lasting guard.
+pub fn portable(plan: &str) -> Option<Command> {
+    Build::PortableFibers.command(plan)
 }
 
 /// The plan in every build, on one thread, on two, and on more than there are cores.

@@ -162,6 +162,12 @@ fn a_fault_names_the_instance_and_skips_fini() {
 }
 
 #[test]
+fn a_stack_without_a_lasting_guard_has_one_while_it_runs() {
+    let Some(mut command) = portable("faulty STACK=1") else { return };
+    run(&mut command, &bytes([0, 7])).expect_failure(1, "rows.check[3] crashed: stack overflow");
+}
+
+#[test]
 fn a_crash_in_a_nest_names_the_instance_that_it_blames() {
     run(&mut plain("sums"), &bytes([1, 0xdead_beef, 3])).expect_failure(1, "error: lanes[1].sum crashed");
 }

@@ -20,6 +20,7 @@ mod names;
 mod paths;
 mod placing;
 mod preesm;
+mod process;
 mod random_bodies;
 mod random_programs;
 mod report;

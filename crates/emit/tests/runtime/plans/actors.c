@@ -137,7 +137,7 @@ void feedback(void) {
 }
 
 static word descend(word depth) {
-  volatile word frame[100] = {depth};
+  volatile word frame[900] = {depth};
   return depth == (word)-1 ? 0 : descend(depth + 1) + frame[0];
 }
 

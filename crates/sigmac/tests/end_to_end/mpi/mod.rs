@@ -93,6 +93,37 @@ fn a_job_ends_when_it_is_asked_to_or_a_rank_dies() {
 }
 
 #[test]
+fn a_rank_that_fails_ends_the_job_with_one_message_whatever_mpirun_would_do() {
+    let Some(program) = Program::build(include_str!("relay.sc"), 3) else { return };
+    let input = || File::open(program.0.path("input")).unwrap();
+    let lenient = ("OMPI_MCA_orte_abort_on_non_zero_status", "0");
+    for (word, cause) in [(1, "only the third"), (4, "cluster 2 called _exit"), (8, "check crashed")] {
+        program.0.write("input", bytes([word]));
+        let ran = finish(program.command("").envs([lenient]).stdin(input()));
+        ran.fails(1, cause);
+        assert_eq!(ran.stderr.lines().count(), 1, "{}", ran.stderr);
+    }
+    program.run("", [7]).fails(1, "rank 2 died or left the job");
+
+    program.0.write("input", bytes([4]));
+    let mut own = Command::new("mpirun");
+    own.args(["-n", "3", "-host", "localhost:3"]).arg(program.0.path("program")).stdin(input());
+    own.envs([
+        lenient,
+        ("OMPI_MCA_btl", "self,vader"),
+        ("OMPI_MCA_pml", "ob1"),
+        ("OMPI_MCA_oob_tcp_if_include", "lo"),
+    ]);
+    own.envs([
+        ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+        ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+        ("HWLOC_COMPONENTS", "-gl"),
+    ]);
+    let ran = finish(&mut own);
+    assert!(ran.status.is_some() && ran.stderr.contains("cluster 2 called _exit"), "{ran:?}");
+}
+
+#[test]
 fn links_between_ranks_grow_and_drop_and_a_deadlock_is_found() {
     let Some(program) = Program::build(include_str!("waits.sc"), 3) else { return };
     let counts = [3, 400_000, 0, 90_000];

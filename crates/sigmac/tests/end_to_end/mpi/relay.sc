@@ -2,6 +2,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 agent Sum() {
   interface { in<unsigned> input; out<unsigned> output; spec { input; output }; }
@@ -18,6 +20,9 @@ agent Check() {
       if (x == 1) sc_fail("only the third cluster has this text");
       if (x == 2) raise(SIGKILL);
       if (x == 3) exit(0);
+      if (x == 4) _exit(0);
+      if (x == 7) syscall(SYS_exit_group, 0);
+      if (x == 8) abort();
     }
     y = x;
   }
