@@ -1,5 +1,11 @@
 // The interface of --lib, whose streams are the caller's buffers.
+#ifdef __APPLE__  // where all else is compiled as hidden
+#pragma GCC visibility push(default)
 #include "library.h"
+#pragma GCC visibility pop
+#else
+#include "library.h"
+#endif
 
 #include <string.h>
 

@@ -104,6 +104,10 @@ fn program_rule(contents: &Contents, product: &Product, toolchain: &Toolchain) -
 
 fn library_rule(name: &str, toolchain: &Toolchain) -> Result<String> {
     let exported = exported_symbols(name).map(|symbol| format!("-G {symbol}")).join(" ");
+    let hide = match toolchain.merging_hides_symbols() {
+        true => String::new(),
+        false => format!("\t$(OBJCOPY) {exported} src/graph.o\n"),
+    };
     Ok(format!(
         "OBJCOPY = $(shell $(CC) -print-prog-name=objcopy)
 AR = $(shell $(CC) -print-prog-name=ar)
@@ -111,8 +115,7 @@ AR = $(shell $(CC) -print-prog-name=ar)
 # Only the interface stays visible, so that a program can link several such libraries.
 lib{name}.a: $(OBJECTS)
 \t$(CC) {} $(filter -m%,$(CFLAGS)) $(OBJECTS) -o src/graph.o
-\t$(OBJCOPY) {exported} src/graph.o
-\t$(AR) rcs $@ src/graph.o
+{hide}\t$(AR) rcs $@ src/graph.o
 ",
         words(&toolchain.merge_flags())?
     ))

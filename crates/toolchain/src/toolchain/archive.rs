@@ -17,8 +17,14 @@ impl Toolchain {
     pub fn library_flags(&self) -> &'static [&'static str] {
         match self.target() {
             Target::Bare => &["-fno-lto"],
+            _ if self.merging_hides_symbols() => &["-fno-lto", "-fvisibility=hidden"],
             _ => &["-fno-lto", "-fPIC", "-fno-semantic-interposition"],
         }
+    }
+
+    /// Mach-O has no objcopy, but its linkers make hidden symbols local.
+    pub fn merging_hides_symbols(&self) -> bool {
+        self.predefined("__APPLE__").is_some()
     }
 
     /// For linking objects into one.
@@ -39,9 +45,10 @@ impl Toolchain {
             let mut merge = self.options.bare_command();
             merge.args(self.merge_flags()).args(objects.iter().map(|object| &object.0));
             run(merge.arg("-o").arg(&whole), "cannot link the library")?;
-            self.run_tool("objcopy", |it| {
-                it.args(exported.iter().flat_map(|name| ["-G", name])).arg(&whole)
-            })?;
+            if !self.merging_hides_symbols() {
+                let kept = exported.iter().flat_map(|name| ["-G", name]);
+                self.run_tool("objcopy", |it| it.args(kept).arg(&whole))?;
+            }
             self.run_tool("ar", |it| it.arg("rcs").arg(&draft).arg(&whole))?;
             fs::rename(draft, library).map_err(|error| self.cache.failure(&error))?;
             Ok(Made { messages: Vec::new(), inputs: Some(Vec::new()) })

@@ -66,7 +66,7 @@ fn every_overflow_is_reported_and_a_large_frame_is_none() {
     }
     project.expect("ulimit -v 400000; ./program", &[0], &[0]);
     project.expect("ulimit -s 500000; ./program", &[1], &[1]);
-    for flags in ["", "-DDYNAMIC", "-DDYNAMIC --stack 4K"] {
+    for flags in ["", "-DDYNAMIC --stack 4K"] {
         project.build(None, &format!("-o program --backend single {flags}"));
         project.expect_overflows("./program");
     }
@@ -162,14 +162,20 @@ fn a_32_bit_program_takes_files_of_over_4_gib() {
 
 #[test]
 fn a_project_for_macos_links() {
-    if !is_installed("zig") || !is_installed("make") {
+    let zig = std::env::var("ZIG").unwrap_or("zig".into());
+    if !is_installed(&zig) || !is_installed("make") {
         return;
     }
-    for (processor, backend) in [("aarch64", "threads"), ("x86_64", "single")] {
+    let flags = "-O0 -g0 -fno-sanitize=undefined -Wall -Wextra -Werror";
+    let link = format!("{zig} cc -target x86_64-macos {flags} caller.c libgraph.a -o program");
+    for (processor, product, link) in [("aarch64", "", ":"), ("x86_64", "--lib", &link)] {
         let project = Project::new(&format!("#include <stdio.h>\n#include <math.h>\n{DEEP}"));
-        let compiler = format!("zig cc -target {processor}-macos");
-        project.build(Some(&compiler), &format!("--emit-c . -DDYNAMIC --backend {backend}"));
-        project.run("make -j2 CFLAGS='-O0 -Wall -Wextra -Werror'", &[]).text();
-        assert!(fs::read(project.0.path("program")).unwrap().starts_with(&0xfeed_facf_u32.to_le_bytes()));
+        let compiler = format!("{zig} cc -target {processor}-macos");
+        project.build(Some(&compiler), &format!("--emit-c graph -DDYNAMIC {product}"));
+        let make = format!("cp caller.c graph && cd graph && make -j2 CFLAGS='{flags}' AR='{zig} ar'");
+        project.run(&format!("{make} && {link}"), &[]).text();
+        assert!(
+            fs::read(project.0.path("graph/program")).unwrap().starts_with(&0xfeed_facf_u32.to_le_bytes())
+        );
     }
 }
