@@ -1,6 +1,6 @@
 //! What commands write. A file appears whole or not at all, and never in the place of an input.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::fd::{AsFd, AsRawFd};
@@ -64,11 +64,13 @@ impl Destination {
     }
 
     fn fill(&self, mode: u32, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Draft> {
-        let path = fs::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
+        let path = follow_links(&self.0);
         let fill = || {
-            let storage = Storage::for_path(&path, mode)?;
-            if let Some(old) = fs::metadata(&path).ok().filter(fs::Metadata::is_file) {
-                inherit_access(storage.file(), &old, mode & 0o100 != 0);
+            let old = fs::metadata(&path).ok().filter(fs::Metadata::is_file);
+            // Whoever opened the draft before it had the old file's mode could go on reading it.
+            let storage = Storage::for_path(&path, if old.is_some() { mode & 0o700 } else { mode })?;
+            if let Some(old) = old {
+                inherit_access(storage.file(), &path, &old, mode & 0o100 != 0);
             }
             let mut out = BufWriter::new(storage.file());
             contents(&mut out).and_then(|()| out.flush())?;
@@ -122,7 +124,7 @@ impl Storage {
 }
 
 /// A replacement is open to nobody whom the old file was not. Some file systems have no owners or modes to set.
-fn inherit_access(file: &File, old: &fs::Metadata, is_executable: bool) {
+fn inherit_access(file: &File, path: &Path, old: &fs::Metadata, is_executable: bool) {
     let mut mode = old.mode() & if is_executable { 0o777 } else { 0o666 };
     if is_executable && mode & 0o100 == 0 {
         mode |= (mode & 0o444) >> 2;
@@ -134,7 +136,35 @@ fn inherit_access(file: &File, old: &fs::Metadata, is_executable: bool) {
         // Our own group gets what others had.
         mode = mode & !0o070 | (mode & 0o007) << 3;
     }
+    if !copy_access_list(path, file) {
+        mode &= 0o700;
+    }
     file.set_permissions(Permissions::from_mode(mode)).ok();
+}
+
+/// With an access control list, the mode's bits for the group apply to all whom the list names. So the file must have
+/// the old one's list, and not the directory's default. False if it cannot.
+fn copy_access_list(from: &Path, to: &File) -> bool {
+    const NAME: &CStr = c"system.posix_acl_access";
+    let Ok(from) = CString::new(from.as_os_str().as_encoded_bytes()) else { return false };
+    let (mut list, to) = (vec![0u8; 1 << 16], to.as_raw_fd());
+    // SAFETY: the strings and the list outlive the calls, and no size exceeds the list's.
+    let result = unsafe {
+        match libc::getxattr(from.as_ptr(), NAME.as_ptr(), list.as_mut_ptr().cast(), list.len()) {
+            size @ 0.. => libc::fsetxattr(to, NAME.as_ptr(), list.as_ptr().cast(), size as usize, 0),
+            _ => libc::fremovexattr(to, NAME.as_ptr()),
+        }
+    };
+    result == 0 || matches!(io::Error::last_os_error().raw_os_error(), Some(libc::ENODATA | libc::ENOTSUP))
+}
+
+/// Also to a file that is yet to be made.
+fn follow_links(path: &Path) -> PathBuf {
+    let is_missing = fs::metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+    match fs::read_link(path) {
+        Ok(target) if is_missing => follow_links(&directory_of(path).join(target)),
+        _ => fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
+    }
 }
 
 /// Links count as the files that they lead to, and the file on standard input is an input too.

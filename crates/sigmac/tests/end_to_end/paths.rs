@@ -237,3 +237,19 @@ fn colour_is_for_terminals_that_want_it() {
         assert_eq!(said.map(|text| text.contains(&0x1b)), [true, false, false], "{arguments}");
     }
 }
+
+#[test]
+fn a_replaced_file_keeps_the_link_to_it_and_its_access_list() {
+    let sandbox = Sandbox::new();
+    sandbox.write("main.sc", include_str!("../../src/commands/starter.sc"));
+    std::os::unix::fs::symlink("graph.dot", sandbox.path("link.dot")).unwrap();
+    sandbox.sigmac("graph main.sc -o link.dot").text();
+    assert!(sandbox.path("link.dot").is_symlink() && sandbox.path("graph.dot").is_file());
+    if crate::common::is_installed("setfacl") {
+        sandbox
+            .shell_output("chmod 600 graph.dot && setfacl -m u:4242:r graph.dot && setfacl -dm u:4343:r .");
+        let before = sandbox.shell_output("getfacl -n graph.dot");
+        sandbox.sigmac("graph main.sc -o link.dot").text();
+        assert_eq!(sandbox.shell_output("getfacl -n graph.dot"), before);
+    }
+}
