@@ -280,7 +280,7 @@ impl<'a> Memory<'a> {
     }
 
     /// Whether it is a field or static that the agent's run-time code may write.
-    fn is_state(&self, agent: Definition, name: Name) -> bool {
+    pub fn is_state(&self, agent: Definition, name: Name) -> bool {
         let (usage, field) = (&self.usages.agents[agent.id], self.agents[&agent.id].field_symbols.get(&name));
         field.is_some_and(|&it| it < agent.entity.fields.len() && usage.writes_field(it))
             || usage.writes_static(name)

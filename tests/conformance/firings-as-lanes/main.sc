@@ -3,6 +3,7 @@
 #include <string.h>
 
 static const int box[16] = { 12, 5, 6, 11, 9, 0, 10, 13, 3, 14, 15, 8, 4, 7, 1, 2 };
+static const unsigned distance = &box[3] - &box[1];
 
 static unsigned bits(const void *token) {
   unsigned value;
@@ -59,7 +60,7 @@ agent Packed() {
   struct Header { char kind; int length; };
 #pragma pack(pop)
   struct Plain { char kind; int length; };
-  void start() exchange(input x, output y) { y = x * sizeof(struct Header) + sizeof(struct Plain); }
+  void start() exchange(input x, output y) { y = x * sizeof(struct Header) + sizeof(struct Plain) + distance - 2; }
 }
 
 agent Count<T>() {

@@ -24,7 +24,6 @@ const CODE_BYTES_PER_TOKEN: u64 = 4;
 
 /// The data of one instance that no run-time code writes.
 struct Constants<'a> {
-    usages: &'a Usages<'a>,
     memory: &'a Memory<'a>,
     definition: Definition<'a>,
     record: &'a Record,
@@ -33,32 +32,8 @@ struct Constants<'a> {
 impl Constants<'_> {
     /// `ty` is of the symbol's unit.
     fn integer(&self, symbol: Name, offset: i128, ty: TypeId) -> Option<i128> {
-        let scalar =
-            self.usages.linked.units[symbol.unit].types.scalar(ty).filter(|scalar| !scalar.is_float())?;
-        let (name, id) = (self.usages.linked.resolve(symbol), self.definition.id);
-        let (bytes, range) =
-            match (self.memory.shared(name), self.memory.agents[&id].field_symbols.get(&name)) {
-                (Some(value), _) => (&value.bytes, 0..value.size),
-                (_, Some(&index)) if !is_written(&self.usages.agents[id], self.definition, name, index) => {
-                    (&self.record.bytes, self.record.fields[index].clone())
-                }
-                _ => return None,
-            };
-        let start = range
-            .start
-            .checked_add(u64::try_from(offset).ok()?)
-            .filter(|it| it.saturating_add(scalar.bytes()) <= range.end)?;
-        let mut word = [0; 16];
-        word.iter_mut()
-            .zip(bytes.iter().skip(start as usize).take(scalar.bytes() as usize))
-            .for_each(|(to, from)| *to = *from);
-        let spare = if scalar.is_signed() { 128 - 8 * scalar.bytes() } else { 0 };
-        Some(i128::from_le_bytes(word) << spare >> spare)
+        self.memory.integer(self.definition, self.record, symbol, offset, ty)
     }
-}
-
-fn is_written(usage: &Usage, definition: Definition, name: Name, index: usize) -> bool {
-    index < definition.entity.fields.len() && usage.writes_field(index) || usage.writes_static(name)
 }
 
 /// What holds for all the variants of an agent that have been examined.
@@ -125,8 +100,7 @@ impl<'a> Behaviour<'a> {
                 "",
             )
         })?;
-        let constants =
-            Constants { usages: self.usages, memory: self.memory, definition: self.definition, record };
+        let constants = Constants { memory: self.memory, definition: self.definition, record };
         let known =
             |name: Name| i64::try_from(constants.integer(name, 0, self.usages.linked.symbol(name).ty)?).ok();
         let per_start = sigmac_c::operations(&self.usages.linked, start, &known);
@@ -191,7 +165,7 @@ impl<'a> Behaviour<'a> {
         let entry = |is_present: bool, entry| is_present.then(|| entry_name(definition, entry));
         let mut written_fields = layout.relocated.clone();
         for (&name, &index) in &layout.field_symbols {
-            written_fields[index] |= is_written(usage, definition, name, index);
+            written_fields[index] |= self.memory.is_state(definition, name);
         }
         let kernel = match dialect {
             Dialect::Usual => self.kernel(),

@@ -229,23 +229,6 @@ fn check_chain(sources: &Sources, module: &Module, stages: &[Span]) -> Result<()
 fn check_members(definition: Definition) -> Result<(), Diagnostic> {
     let (entity, tokens, name) = (definition.entity, definition.tokens(), definition.name());
     let refuse = |at, message: String| Err(tokens.error(at, message, ""));
-    // Members are moved one by one, and what is between them stays behind.
-    let body = tokens.inside(entity.body(tokens));
-    for at in tokens.outermost(body.start..body.end + 1) {
-        let gap = String::from_utf8_lossy(&tokens.source[tokens.bytes(at - 1).end..tokens.bytes(at).start]);
-        let mut pragmas =
-            gap.lines().filter_map(|line| line.trim_start_matches([' ', '\t', '#']).strip_prefix("pragma"));
-        if let Some(pragma) = pragmas
-            .find(|it| ["pack", "scalar_storage_order"].iter().any(|word| it.trim_start().starts_with(word)))
-        {
-            let error = tokens.error(
-                at,
-                format!("`#pragma{pragma}` cannot stand between the members of `{name}`"),
-                "it is before this",
-            );
-            return Err(error.help("declare the type outside the entity, or give it an attribute"));
-        }
-    }
     if entity.is_subgraph {
         let sections = entity.run_time_sections().map(|section| section.keyword);
         let functions =

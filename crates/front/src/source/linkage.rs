@@ -1,6 +1,6 @@
 //! Refuses the ways in which C reaches a variable past the address spaces of instances.
 
-use sigmac_c::{Name, Object, Storage, TypeKind};
+use sigmac_c::{ExpressionKind, Initial, Name, Object, Storage, TypeKind};
 use sigmac_graph::Diagnostic;
 
 use super::{Definition, Usages};
@@ -30,7 +30,12 @@ pub fn check_hidden_addresses(usages: &Usages, definition: Definition) -> Result
     for (holder, variable) in usages.statics.iter().filter(|(name, _)| reach.contains_key(name)) {
         let module = &usages.sources.modules[holder.unit];
         let (tokens, types) = (&module.tokens, &module.unit.types);
-        if types.holds_pointer(module.type_of(holder.symbol)) {
+        // The distance between two addresses is a number.
+        let is_number =
+            |entry: &Initial| matches!(module.unit.expressions[entry.value].kind, ExpressionKind::Integer(_));
+        let is_folded = module.unit.doubt_about(holder.symbol).is_none()
+            && module.unit.symbols[holder.symbol].initialiser.iter().flatten().all(is_number);
+        if is_folded || types.holds_pointer(module.type_of(holder.symbol)) {
             continue;
         }
         let mut unevaluated = 0..0;

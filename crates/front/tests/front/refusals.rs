@@ -72,7 +72,6 @@ refusals! {
         map { at[1] = (long)&n; } void start() { *(int *)at[1] = size; } }" map "new A();" => "the pointer in `at`";
     literal_that_a_map_writes: "int *table = (int[]){1, 2}; //!
         agent A() { interface {} int n; void start() { n = table[0]; } }" map "table[0] = 5; new A();" => "a `map` may write this compound literal";
-    pack_between_members: "agent A() { interface {}\n#pragma pack(1)\n struct S { char c; int i; }; //!\n#pragma pack()\n void start() {} }" map "" => "`#pragma pack(1)`";
     no_start: "agent A() { FILTER } //!" map "" => "no function `start`";
     no_spec: "agent A() { interface { PORTS } void start() {} } //!" map "" => "no `spec`";
     init_in_a_subgraph: "subgraph S() { map {}\n init {} } //!" map "" => "only agents run";
