@@ -54,6 +54,15 @@ agent Unfed() {
   }
 }
 
+// Four times the counter overflows, though the index doesn't.
+agent Far() {
+  interface { in<unsigned> input; out<unsigned> output; spec { input; output[2] }; }
+  void start() exchange(input x, output y[2]) {
+    long long low = -9223372036854775807ll;
+    for (long long i = low + 2; i > low + (int)(x & 1); i -= 2) y[i - low - 1] = 7;
+  }
+}
+
 agent Packed() {
   FILTER
 #pragma pack(push, 1)
@@ -90,6 +99,7 @@ subgraph root() {
     chain(last, new Print<unsigned>("Lookup"));
     chain(new Count<unsigned>(), new Fed(), new Print<float>("Fed"));
     chain(new Count<unsigned>(), new Unfed(), new Print<unsigned>("Unfed"));
+    chain(new Count<unsigned>(), new Far(), new Print<unsigned>("Far"));
     chain(new Count<unsigned>(), new Packed(), new Print<unsigned>("Packed"));
   }
 }

@@ -217,7 +217,7 @@ impl Emitter {
         if let Some(spread) = layout.spread {
             offset = Linear::constant(lane as i64 * scalar.bytes() as i64).plus(&offset, spread);
         }
-        let mut text = String::new();
+        let (mut text, mut wraps) = (String::new(), false);
         for (term, coefficient) in &offset.terms {
             let is_counter =
                 |lanes: &&super::Lanes| matches!(term, Expression::Variable(_, v) if *v == lanes.counter);
@@ -225,7 +225,10 @@ impl Emitter {
             offset.constant =
                 offset.constant.wrapping_add(coefficient.wrapping_mul(step.unwrap_or(0) * lane as i64));
             let value = self.scalar(term, if step.is_some() { 0 } else { lane });
-            let value = if term.scalar() == Scalar::I64 { value } else { format!("(sc_i64){value}") };
+            // Terms of 64 bits may be near their limits and cancel, which only unsigned sums may do.
+            let is_wide = term.scalar().bytes() == 8;
+            wraps |= is_wide;
+            let value = format!("({}){value}", if is_wide { "sc_u64" } else { "sc_i64" });
             text += &if *coefficient == 1 {
                 format!(" + {value}")
             } else {
@@ -235,6 +238,7 @@ impl Emitter {
         // The sum comes first, so that no pointer on the way is out of bounds.
         text += &signed_term(offset.constant);
         match text.strip_prefix(" + ").or(text.strip_prefix(' ')) {
+            Some(sum) if wraps => format!("{} + (sc_i64)({sum})", layout.base),
             Some(sum) => format!("{} + ({sum})", layout.base),
             None => layout.base,
         }
