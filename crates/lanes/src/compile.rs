@@ -8,6 +8,7 @@ use sigmac_kernel::{Comparison, Kernel, Loop, MemoryId};
 use crate::build::{compare, long, read};
 use crate::dependence::{carried_memories, carried_variables};
 use crate::emit::emit;
+use crate::passes::allocations::separate_allocations;
 use crate::passes::blame::drop_needless_blame;
 use crate::passes::borders::split_borders;
 use crate::passes::delays::buffer_delays;
@@ -79,6 +80,7 @@ struct Shaper {
 
 impl Shaper {
     fn simplify(&self, kernel: &mut Kernel) {
+        separate_allocations(kernel);
         simplify_within(kernel, &self.ranges);
     }
 

@@ -122,7 +122,9 @@ impl Ranges {
 
     pub fn of_linear(&self, linear: &Linear) -> Range {
         let products = linear.terms.iter().map(|(term, coefficient)| self.of(term).times(*coefficient));
-        products.fold(Range::exactly(linear.constant.into()), Range::plus)
+        let sum = products.fold(Range::exactly(linear.constant.into()), Range::plus);
+        // The sum wraps at 64 bits.
+        if sum.fits(Scalar::I64) { sum } else { Range::of_type(Scalar::I64) }
     }
 
     /// The values of the counter inside the body.

@@ -63,6 +63,33 @@ agent Far() {
   }
 }
 
+// Unrolling copies the locals, and only one copy stays under the test.
+agent Copied() {
+  interface { in<float> input; out<float> output; spec { input[2]; output }; }
+  float s;
+  void start() exchange(input x[2], output y) {
+    for (int k = 0; k < 2; k++)
+      if (k == 0 || x[k] > 3) {
+        float t[3], u[3];
+        for (int j = 0; j < 3; j++) t[j] = __builtin_sqrtf(x[k] * x[k] + j) / (j + 3);
+        u[0] = s, u[1] = s - 1, u[2] = s - 2;
+        s = u[(int)s & 1] * .5f + t[(int)s & 2];
+      }
+    float v = s;
+    for (int j = 1; j < 12; j++) v = j / (v * v + 1) + s;
+    y = v;
+  }
+}
+
+agent Wrapped() {
+  FILTER
+  void start() exchange(input x, output y) {
+    unsigned w[2] = { x * 2654435761u / 3 / 5, x * 40503u / 7 / 11 };
+    size_t d = (size_t)(x & 7) - 8;
+    y = ((unsigned char *)w)[d + 8];
+  }
+}
+
 agent Packed() {
   FILTER
 #pragma pack(push, 1)
@@ -74,7 +101,8 @@ agent Packed() {
 
 agent Count<T>() {
   interface { out<T> output; spec { output }; }
-  unsigned next;
+  // This keeps it out of the nests that follow it.
+  volatile unsigned next;
   void start() exchange(output y) { y = next++; }
 }
 
@@ -100,6 +128,8 @@ subgraph root() {
     chain(new Count<unsigned>(), new Fed(), new Print<float>("Fed"));
     chain(new Count<unsigned>(), new Unfed(), new Print<unsigned>("Unfed"));
     chain(new Count<unsigned>(), new Far(), new Print<unsigned>("Far"));
+    chain(new Count<float>(), new Copied(), new Print<float>("Copied"));
+    chain(new Count<unsigned>(), new Wrapped(), new Print<unsigned>("Wrapped"));
     chain(new Count<unsigned>(), new Packed(), new Print<unsigned>("Packed"));
   }
 }

@@ -1,5 +1,6 @@
 //! Rewrites of nests that keep their meaning.
 
+pub mod allocations;
 pub mod blame;
 mod blocks;
 pub mod borders;
