@@ -45,7 +45,7 @@ pub fn holds_lockstep(block: &[Statement]) -> bool {
     any_statement(block, &joins_lanes)
 }
 
-fn joins_lanes(statement: &Statement) -> bool {
+pub fn joins_lanes(statement: &Statement) -> bool {
     let joins = |node: &Expression| is_call(node, SHIFT) || is_call(node, ONCE);
     expressions(statement).into_iter().any(|value| any_node(value, &joins))
 }

@@ -17,7 +17,7 @@ pub const MARGIN: f64 = 0.97;
 /// In operations times vectors, and in bytes of C; these bound the C compiler's time.
 const LARGEST_UNROLLED: usize = 4000;
 const LARGEST_TEXT: usize = 1 << 20;
-const MOST_LANES: usize = 128;
+pub const MOST_LANES: usize = 128;
 
 /// A loop, and what its groups are written within.
 pub struct Site<'a> {

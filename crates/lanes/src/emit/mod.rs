@@ -32,6 +32,7 @@ use crate::range::Ranges;
 use crate::walk::{Variables, each_node, memories};
 use crate::{Compiled, Nest, Target};
 use cost::{Cost, Unit};
+pub use groups::MOST_LANES;
 use lanes::Lanes;
 use memory::{Layout, Span};
 

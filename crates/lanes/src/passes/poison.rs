@@ -10,6 +10,9 @@
 use sigmac_kernel::{Expression, Statement};
 
 use crate::build::{add, cast};
+use crate::emit::MOST_LANES;
+use crate::intrinsic::is_lockstep;
+use crate::range::passes;
 use crate::walk::{blocks_mut, expressions_mut, operands_mut};
 
 /// `zero` is an integer whose value the C compiler cannot know.
@@ -17,7 +20,13 @@ pub fn hide_conversions(block: &mut [Statement], zero: &Expression, is_condition
     for statement in block {
         let is_conditional = is_conditional || matches!(statement, Statement::While(..));
         expressions_mut(statement).into_iter().for_each(|value| visit(value, zero, is_conditional));
-        let inside = is_conditional || matches!(statement, Statement::If(..));
+        // A short loop may leave lanes idle, with zeros in them.
+        let may_idle =
+            |each| passes(each).is_some_and(|passes| passes < MOST_LANES as i64 && passes.count_ones() > 1);
+        let inside = match &*statement {
+            Statement::For(each) => is_conditional || may_idle(each) || is_lockstep(each),
+            _ => true,
+        };
         blocks_mut(statement).into_iter().for_each(|inner| hide_conversions(inner, zero, inside));
     }
 }

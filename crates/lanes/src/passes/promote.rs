@@ -10,7 +10,7 @@ use itertools::Itertools;
 use sigmac_kernel::{Comparison, Expression, Kernel, MemoryId, Place, Scalar, Statement};
 
 use crate::build::{compare, load, new_variable, place};
-use crate::intrinsic::{is_lockstep, reinterpret};
+use crate::intrinsic::{is_lockstep, joins_lanes, reinterpret};
 use crate::linear::Linear;
 use crate::range::passes;
 use crate::walk::{
@@ -79,6 +79,10 @@ fn visit(kernel: &mut Kernel, block: &mut Vec<Statement>, across_loops: bool) {
 /// A loop that may not run at all gets its loads and stores under a test.
 fn around_loop(kernel: &mut Kernel, statement: &mut Statement) {
     let Statement::For(each) = &*statement else { return };
+    // Under a test, it would no longer mark the loop around it as one in lockstep.
+    if each.body.iter().any(joins_lanes) {
+        return;
+    }
     let runs = compare(
         if each.step > 0 { Comparison::Less } else { Comparison::Greater },
         each.start.clone(),
