@@ -44,7 +44,7 @@ pub(crate) fn wrap(scalar: Scalar, value: i128) -> i128 {
 }
 
 /// Exact but for the bits above the 64th. `None` where C leaves it undefined in any type.
-pub(crate) fn apply(operator: BinaryOperator, left: i128, right: i128) -> Option<i128> {
+pub fn apply(operator: BinaryOperator, left: i128, right: i128) -> Option<i128> {
     let count = || u32::try_from(right).ok().filter(|&count| count < 64);
     match operator {
         BinaryOperator::Add => Some(left + right),

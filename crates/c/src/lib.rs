@@ -15,6 +15,7 @@ mod stack;
 mod tree;
 mod types;
 
+pub use constant::apply;
 pub use effects::{Designation, Effects, Object, effects};
 pub use link::{Cause, Linked, Name};
 pub use lower::{Binding, lower};

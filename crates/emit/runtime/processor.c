@@ -19,7 +19,7 @@ typedef struct {
 #define IS_CHECKED
 
 // CPUID's leaves and registers, and the state that the system saves.
-enum { ECX_1, EBX_7, ECX_7, EDX_7, EAX_7_1, EDX_7_1, ECX_EXTENDED, XCR0, WORDS };
+enum { ECX_1, EBX_7, ECX_7, EDX_7, EAX_7_1, EDX_7_1, ECX_EXTENDED, XCR0, FEATURE_WORDS };
 
 static const feature features[] = {
     NEEDS(__SSE3__, "SSE3", ECX_1, 0),
@@ -103,7 +103,7 @@ static SC_ANY_PROCESSOR void describe(unsigned long long *words) {
 #define IS_CHECKED
 #include <sys/auxv.h>
 
-enum { HWCAP, HWCAP2, WORDS };
+enum { HWCAP, HWCAP2, FEATURE_WORDS };
 
 static const feature features[] = {
 #ifdef __arm__
@@ -140,7 +140,7 @@ static SC_ANY_PROCESSOR void describe(unsigned long long *words) {
 
 SC_ANY_PROCESSOR const char *sc_check_processor(void) {
 #ifdef IS_CHECKED
-  static unsigned long long words[WORDS];
+  static unsigned long long words[FEATURE_WORDS];
   static char message[200];
   describe(words);
   for (const feature *each = features; each < features + sizeof features / sizeof *features; each++) {

@@ -333,7 +333,11 @@ impl Toolchain {
         self.find_or_make(&key, "product.o", |object| {
             let directory = self.scratch()?;
             let (language, text) = match source.kind {
-                Kind::C | Kind::Header => ("c", Cow::from(&source.text)),
+                // GCC passes the path of a file with an `asm` on to the assembler, without escaping quotes.
+                Kind::C | Kind::Header => (
+                    "c",
+                    Cow::from([format!("#line 1 {:?}\n", source.name).as_bytes(), &source.text].concat()),
+                ),
                 Kind::Preprocessed if self.options.is_zig => {
                     ("c", zig::as_plain_c(&source.text, &self.macros).into())
                 }

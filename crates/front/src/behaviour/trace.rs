@@ -504,25 +504,13 @@ fn convert(unit: &Unit, value: Value, ty: TypeId) -> Value {
 
 fn arithmetic(unit: &Unit, operator: BinaryOperator, left: Value, right: Value, ty: TypeId) -> Value {
     use BinaryOperator::*;
-    let shift = |by: i128| u32::try_from(by).ok().filter(|&by| by < 64);
     let result = match (left, operator, right) {
         (Value::Address(symbol, at), Add, Value::Integer(index)) => {
             let stride = unit.types.pointee(ty).and_then(|pointee| unit.types[pointee].size);
             let moved = stride.and_then(|stride| at.checked_add(index.checked_mul(stride.into())?));
             return moved.map_or(Value::Unknown, |at| Value::Address(symbol, at));
         }
-        (Value::Integer(a), _, Value::Integer(b)) => match operator {
-            Add => Some(a + b),
-            Subtract => Some(a - b),
-            Multiply => Some(a.wrapping_mul(b)),
-            Divide => a.checked_div(b),
-            Remainder => a.checked_rem(b),
-            And => Some(a & b),
-            Or => Some(a | b),
-            Xor => Some(a ^ b),
-            ShiftLeft => shift(b).map(|by| a << by),
-            ShiftRight => shift(b).map(|by| a >> by),
-        },
+        (Value::Integer(a), _, Value::Integer(b)) => sigmac_c::apply(operator, a, b),
         _ => None,
     };
     result.map_or(Value::Unknown, Value::Integer)

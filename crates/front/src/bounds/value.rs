@@ -98,7 +98,6 @@ impl Known {
     /// `ty` is the result's.
     pub fn apply(self, operator: BinaryOperator, other: Self, types: &Types, ty: TypeId) -> Self {
         use BinaryOperator::*;
-        let shift = |by: i128| u32::try_from(by).ok().filter(|&by| by < 64);
         let result = match (self, operator, other) {
             (Self::Integer(_) | Self::Nothing, Add, Self::Address(..) | Self::Within(_)) => {
                 return other.apply(Add, self, types, ty);
@@ -113,18 +112,7 @@ impl Known {
             (Self::Address(base, _) | Self::Within(base), Add | Subtract, _) => {
                 return Self::Within(base).converted(types, ty);
             }
-            (Self::Integer(a), _, Self::Integer(b)) => match operator {
-                Add => Some(a + b),
-                Subtract => Some(a - b),
-                Multiply => Some(a.wrapping_mul(b)),
-                Divide => a.checked_div(b),
-                Remainder => a.checked_rem(b),
-                And => Some(a & b),
-                Or => Some(a | b),
-                Xor => Some(a ^ b),
-                ShiftLeft => shift(b).map(|by| a << by),
-                ShiftRight => shift(b).map(|by| a >> by),
-            },
+            (Self::Integer(a), _, Self::Integer(b)) => sigmac_c::apply(operator, a, b),
             _ => None,
         };
         result.map_or(Self::Nothing, Self::Integer).converted(types, ty)
