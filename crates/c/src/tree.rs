@@ -43,7 +43,6 @@ pub struct Unit {
     /// The first construct outside any function or variable that only the C compiler understands.
     pub unfamiliar: Option<Reason>,
     /// Operands of floating sums and differences that GCC may know to be zero, with the type of the sum.
-    /// It turns `0.0 - (double)i` into a negation, which gives the wrong zero.
     pub zero_operands: Vec<(Span, TypeId)>,
     /// What `__builtin_expect` says that an expression will most likely be.
     pub expectations: FxHashMap<ExpressionId, ExpressionId>,

@@ -158,7 +158,9 @@ impl Types {
     /// The lengths that declaring something of this type evaluates.
     pub fn variable_lengths(&self, ty: TypeId) -> impl Iterator<Item = ExpressionId> {
         let layers = std::iter::successors(Some(ty), |&outer| match self[outer].kind {
-            TypeKind::Pointer(inner) | TypeKind::Array(inner, _) => Some(inner),
+            TypeKind::Pointer(inner)
+            | TypeKind::Array(inner, _)
+            | TypeKind::Function { result: inner, .. } => Some(inner),
             _ => None,
         });
         layers.filter_map(|layer| match self[layer].kind {

@@ -41,3 +41,7 @@ BODY(EffectInParameter, , , EACH y[i] = first_of(x[i] + 1, x);)
 BODY(CommaInSum, , , union { int n; } u; int k = 0; float f = 0; EACH y[i] = (k++, u.n = 10 * x[i]) - f;)
 BODY(UntakenConversion, float limit;, limit = INFINITY;, EACH y[i] = x[i] > limit ? (int)limit : (int)(x[i] * 0.5f);)
 BODY(CountedCharacters, int length;, , char text[16]; EACH { snprintf(text, 16, "%u%n", x[i], &length); y[i] = length; })
+BODY(HiddenZeros, unsigned s;, ,
+     EACH { int n = x[i] >> 2 & 1, k = 0; s = s * s + x[i];
+            float f = i % 4 == 0 ? (k++, 0.0f) - n : i % 4 == 1 ? -(float)n + (n & 0) : i % 4 == 2 ? (n < 5 ? 0.0f : 0.0f) - n : 0.0f - (s & 1 ? 0.0f : 1.0f);
+            memcpy(y + i, &f, 4); })

@@ -17,8 +17,8 @@ use crate::{
 /// One inlined call.
 pub struct Frame {
     pub function: Name,
-    /// Nodes that are evaluated once and used again, such as the lengths of arrays.
-    pub evaluated: FxHashMap<ExpressionId, Value>,
+    /// Nodes that are evaluated once and used again, such as the lengths of arrays, by their units.
+    pub evaluated: FxHashMap<(usize, ExpressionId), Value>,
     /// The flags that `break`, `continue` and `return` set.
     pub broken: Option<VariableId>,
     pub continued: Option<VariableId>,
@@ -121,10 +121,8 @@ impl Lowerer<'_> {
             std::mem::replace(&mut self.frame, Frame::new(name)),
             std::mem::replace(&mut self.span, symbol.span),
         );
-        if symbol.owner.is_some() && caller.0.function.unit == name.unit {
-            // A nested function sees the arrays around it with the lengths that they were declared with.
-            self.frame.evaluated.clone_from(&caller.0.evaluated);
-        }
+        // A nested function sees the arrays around it with the lengths that they were declared with, whoever calls it.
+        self.frame.evaluated.clone_from(&caller.0.evaluated);
         self.callers.push(name);
         if let Some(doubt) = unit.doubt_in(function.span) {
             self.span = doubt.span;

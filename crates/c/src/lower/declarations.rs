@@ -146,12 +146,12 @@ impl Lowerer<'_> {
     /// Of the variable-length arrays in a type, those that this function has not yet come to.
     pub(super) fn evaluate_lengths(&mut self, ty: TypeId) -> Lowered<()> {
         for length in self.types().variable_lengths(ty) {
-            if !self.frame.evaluated.contains_key(&length)
+            if !self.frame.evaluated.contains_key(&(self.frame.function.unit, length))
                 && self.frame_span().contains(self.node(length).span)
             {
                 let value = self.value(length)?;
                 let value = self.settle_value("length", value);
-                self.frame.evaluated.insert(length, value);
+                self.frame.evaluated.insert((self.frame.function.unit, length), value);
             }
         }
         Ok(())

@@ -17,7 +17,7 @@ const TALLEST: usize = 64;
 
 impl Lowerer<'_> {
     pub(super) fn value(&mut self, id: ExpressionId) -> Lowered<Value> {
-        if let Some(value) = self.frame.evaluated.get(&id) {
+        if let Some(value) = self.frame.evaluated.get(&(self.frame.function.unit, id)) {
             return Ok(value.clone());
         }
         let outer = self.span;
@@ -348,7 +348,7 @@ impl Lowerer<'_> {
         if let Some(shared) = self.unit().shared_operand(condition, then) {
             let value = self.value(shared)?;
             let value = self.settle_value("first", value);
-            self.frame.evaluated.insert(shared, value);
+            self.frame.evaluated.insert((self.frame.function.unit, shared), value);
         }
         let condition = self.condition(condition)?;
         if let Some(known) = as_integer(&condition) {

@@ -4,7 +4,7 @@ use sigmac_kernel::{BinaryOperator, Comparison, Expression, Scalar, Statement, U
 
 use super::address::{Bytes, Pointer};
 use super::build::{
-    any, as_integer, cast, compare, float, int, long, multiply, number, select, subtract, unary,
+    any, as_integer, binary, cast, compare, float, int, long, multiply, number, select, subtract, unary,
 };
 use super::{Lowered, Lowerer, Value};
 use crate::library::Callee;
@@ -149,8 +149,15 @@ fn exact_quotient(bytes: &Expression, size: i128) -> Option<Expression> {
     match bytes {
         _ if size == 1 => Some(bytes.clone()),
         _ if let Some(value) = as_integer(bytes) => {
-            // A larger factor stands for a negative one, and its quotient would not.
-            (value % size == 0 && value < 1 << 32).then(|| number(bytes.scalar(), value / size))
+            (value % size == 0).then(|| number(bytes.scalar(), value / size))
+        }
+        // Such a product may wrap, and still is a multiple of a power of two.
+        Expression::Binary(BinaryOperator::Multiply, left, right)
+            if bytes.scalar() == Scalar::U64 && !(is_short(left) && is_short(right)) =>
+        {
+            let is_multiple =
+                size.count_ones() == 1 && [left, right].iter().any(|it| exact_quotient(it, size).is_some());
+            is_multiple.then(|| binary(BinaryOperator::Divide, bytes.clone(), number(Scalar::U64, size)))
         }
         Expression::Binary(BinaryOperator::Multiply, left, right) if bytes.scalar() != Scalar::U32 => {
             let with =
@@ -161,6 +168,14 @@ fn exact_quotient(bytes: &Expression, size: i128) -> Option<Expression> {
             Some(cast(*to, exact_quotient(inner, size)?))
         }
         _ => None,
+    }
+}
+
+/// Whether it has at most 32 bits, so that a product of two such has at most 64.
+fn is_short(factor: &Expression) -> bool {
+    match factor {
+        Expression::Cast(_, inner) => inner.scalar().bytes() <= 4 && !inner.scalar().is_float(),
+        _ => as_integer(factor).is_some_and(|value| value < 1 << 31),
     }
 }
 

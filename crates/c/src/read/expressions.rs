@@ -110,27 +110,6 @@ impl Reader<'_> {
         }
     }
 
-    fn note_zero_operands(&mut self, sum: ExprId, operator: BinaryOp, left: ExprId, right: ExprId) {
-        let (tree, types) = (self.tree, self.types);
-        let is_float =
-            |id: ExprId| matches!(types.kind(types.canonical(tree[id].ty)), rucc_types::TypeKind::Float(_));
-        if !matches!(operator, BinaryOp::Add | BinaryOp::Sub) || !is_float(sum) {
-            return;
-        }
-        let constant = |id| Eval::new(tree, types, self.target, self.names).objects(true).constant(id).ok();
-        let is_zero = |value| matches!(literal(value), Kind::Float(0.0));
-        // GCC knows more zeros among integers than are constants, such as `i & 0`.
-        let was_integer = matches!(tree[left].kind, ExprKind::Cast(it) | ExprKind::Convert { operand: it, .. } if !is_float(it));
-        let zero = match (operator, constant(left), constant(right)) {
-            (_, Some(value), None) if is_zero(value) => left,
-            (BinaryOp::Add, None, Some(value)) if is_zero(value) => right,
-            (BinaryOp::Sub, None, None) if was_integer => left,
-            _ => return,
-        };
-        let ty = self.ty(tree[sum].ty);
-        self.unit.zero_operands.push((span(tree.expr_span(zero)), ty));
-    }
-
     fn expressions(&mut self, list: &[ExprId]) -> Vec<ExpressionId> {
         list.iter().map(|&id| self.expression(id)).collect()
     }

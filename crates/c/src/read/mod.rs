@@ -1,6 +1,7 @@
 //! Reads preprocessed GNU C. Only this module knows the `rucc` crates.
 
 mod declarators;
+mod disputed;
 mod expressions;
 mod headers;
 mod initialisers;
@@ -14,6 +15,7 @@ mod tokens;
 mod types;
 mod unevaluated;
 mod unfamiliar;
+mod zeros;
 
 use rucc_base::{Idx, Interner};
 use rucc_diag::Diagnostic;
@@ -95,15 +97,16 @@ fn read(machine: Machine, text: &[u8]) -> Result<Unit, Reason> {
     }
     reader.collect_uses(text);
     reader.doubt_dropped_effects();
+    let syntax = syntax::Syntax::new(parsed.ast);
+    let (indices, disputed) = (reader.designated_indices(&syntax), reader.disputed_operands(&syntax));
     let mut unit = reader.unit;
     unit.overhangs = Overhangs::find(&checked.tast, &checked.diagnostics, &system);
-    unit.declarators = declarators::collect(&parsed.ast, &tokens, &names, &unit, &system);
-    let syntax = syntax::Syntax::new(parsed.ast);
+    unit.declarators = declarators::collect(&syntax, &tokens, &names, &unit, &system);
     scopes::resolve_other_names(&syntax, &tokens, &names, &mut unit, &system);
     nested::move_bodies(&mut unit, &forwards);
     scopes::find_owners(&mut unit);
-    overrides::mark(&syntax, &mut unit);
-    unfamiliar::mark(&syntax, &names, &pragmas, &system, &mut unit);
+    overrides::mark(&syntax, &indices, &mut unit);
+    unfamiliar::mark(&syntax, &names, &pragmas, &system, disputed, &mut unit);
     Ok(unit)
 }
 

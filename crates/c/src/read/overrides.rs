@@ -5,17 +5,24 @@
 //! struct Q q = { .p = other, .p.x = 2 };               // GCC forgets `other`, and Clang keeps it
 //! ```
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use rucc_ast::{Ast, Designator, Expr, Init, InitItem};
+use rustc_hash::FxHashMap;
 
 use super::scopes::Nest;
 use super::span;
 use super::syntax::Syntax;
 use crate::{Initial, Span, TypeKind, Unit};
 
-pub fn mark(syntax: &Syntax, unit: &mut Unit) {
+/// The values of the indices in designators, by their spans.
+type Indices = FxHashMap<Span, i128>;
+
+pub fn mark(syntax: &Syntax, indices: &Indices, unit: &mut Unit) {
     let suspect = |initialiser| match initialiser {
-        Init::List(list) if may_clear_earlier(syntax, &syntax[list]) => {
+        Init::List(list)
+            if may_clear_earlier(syntax, indices, &syntax[list])
+                || goes_on_after_range(syntax, &syntax[list]) =>
+        {
             let items = &syntax[list];
             Some((Span { start: span(items.first()?.span).start, end: span(items.last()?.span).end }, ()))
         }
@@ -30,32 +37,38 @@ pub fn mark(syntax: &Syntax, unit: &mut Unit) {
     }
 }
 
-/// Braces and strings fill a whole member or element. Without the types, only distinct members and rising
-/// literal indices are known to lie apart.
-fn may_clear_earlier(syntax: &Ast, items: &[InitItem]) -> bool {
+/// Braces and strings fill a whole member or element. Without the types, only distinct members and elements are known to
+/// lie apart.
+fn may_clear_earlier(syntax: &Ast, indices: &Indices, items: &[InitItem]) -> bool {
     let fills = |item: &InitItem| match syntax[item.init] {
         Init::List(_) => true,
         Init::Expr(value) => {
             matches!(syntax[value], Expr::Str(_) | Expr::CompoundLiteral { .. } | Expr::Extension(_))
         }
     };
-    let member = |item: &InitItem| match syntax[item.designators] {
-        [Designator::Field(name) | Designator::ObsoleteField(name)] => Some(name),
+    let part = |item: &InitItem| match syntax[item.designators] {
+        [Designator::Field(name) | Designator::ObsoleteField(name)] => Some(Either::Left(name)),
+        [Designator::Index(index)] => indices.get(&span(syntax.expr_span(index))).copied().map(Either::Right),
         _ => None,
     };
-    let members: Option<Vec<_>> = items.iter().map(member).collect();
+    let parts: Option<Vec<_>> = items.iter().map(part).collect();
     // Where braces are left out, an item may stay in the element of the one before, so this is the furthest.
     let mut next = 0;
     let goes_on = |item: &&InitItem| {
-        let index = match syntax[item.designators] {
-            [] => next,
-            [Designator::Index(index)] if let Expr::Int(literal) = syntax[index] => syntax[literal].value,
-            _ => return false,
-        };
-        index >= std::mem::replace(&mut next, index.saturating_add(1))
+        let index =
+            if syntax[item.designators].is_empty() { Some(next) } else { part(item).and_then(Either::right) };
+        index.is_some_and(|index| index >= std::mem::replace(&mut next, index + 1))
     };
     let mut may_go_back = items.iter().skip_while(goes_on);
-    items.len() > 1 && may_go_back.any(fills) && !members.is_some_and(|members| members.iter().all_unique())
+    items.len() > 1 && may_go_back.any(fills) && !parts.is_some_and(|parts| parts.iter().all_unique())
+}
+
+/// After `[0 ... 1].a = 1`, GCC goes on in the last element, and the parser in all.
+fn goes_on_after_range(syntax: &Ast, items: &[InitItem]) -> bool {
+    items.iter().tuple_windows().any(|(one, next)| {
+        syntax[next.designators].is_empty()
+            && syntax[one.designators].iter().any(|it| matches!(it, Designator::Range { .. }))
+    })
 }
 
 fn overrides_aggregate(unit: &Unit, entries: &[Initial]) -> bool {

@@ -2,10 +2,11 @@
 //!
 //! Attributes, pragmas and builtins are unfamiliar unless they are listed here. No kernel is made of code that uses one.
 
-use rucc_ast::{AttrList, Attribute, Decl, DeclId, DeclSpecs, Expr, ExprId, Field, Member, TypeSpec};
+use rucc_ast::{Decl, DeclId, Expr, ExprId, TypeSpec};
 use rucc_base::Interner;
 use rustc_hash::FxHashMap;
 
+use super::disputed::{self, LAYOUT_ATTRIBUTES};
 use super::scopes::Nest;
 use super::span;
 use super::syntax::Syntax;
@@ -13,14 +14,14 @@ use super::tokens::{Pragma, SystemText};
 use crate::library::{Callee, is_in};
 use crate::{Linkage, Reason, Span, Unit};
 
-/// The tree shows what these do.
-const UNDERSTOOD_ATTRIBUTES: &str = "aligned packed mode vector_size cleanup weak";
+/// The tree shows what these do, as it does for those on layout.
+const UNDERSTOOD_ATTRIBUTES: &str = "cleanup weak";
 
 /// These change no value in a correct program.
 const HARMLESS_ATTRIBUTES: &str = "access alloc_align alloc_size always_inline artificial assume_aligned cold const \
     counted_by deprecated designated_init error externally_visible fallthrough flatten format format_arg hot leaf malloc \
     may_alias maybe_unused no_icf no_instrument_function no_sanitize no_sanitize_address no_stack_protector noclone nodiscard \
-    noinline noipa nonnull nonstring noreturn nothrow pure retain returns_nonnull section sentinel target unavailable \
+    noinline noipa nonnull nonstring noreturn nothrow pure retain returns_nonnull section sentinel unavailable \
     uninitialized unused used visibility warn_unused_result warning";
 
 /// By their first words.
@@ -50,7 +51,15 @@ const FAMILIAR_PRAGMAS: [&str; 19] = [
 const UNDERSTOOD_BUILTINS: &str = "expect_with_probability tgmath isgreater isgreaterequal isless islessequal \
     add_overflow sub_overflow mul_overflow";
 
-pub fn mark(syntax: &Syntax, names: &Interner, pragmas: &[Pragma], system: &SystemText, unit: &mut Unit) {
+/// `found` holds those that only the typed tree shows.
+pub fn mark(
+    syntax: &Syntax,
+    names: &Interner,
+    pragmas: &[Pragma],
+    system: &SystemText,
+    mut found: Vec<Reason>,
+    unit: &mut Unit,
+) {
     for pragma in pragmas {
         if let Some(name) = pragma.words.strip_prefix("weak ") {
             let named =
@@ -58,7 +67,14 @@ pub fn mark(syntax: &Syntax, names: &Interner, pragmas: &[Pragma], system: &Syst
             named.for_each(|symbol| symbol.is_weak = true);
         }
     }
-    let mut found = find(syntax, names, pragmas);
+    found.extend(find(syntax, names, pragmas));
+    found.extend(disputed::find(syntax, names, unit));
+    // The linker may give it another definition, or a null address.
+    let weak = unit.uses.iter().filter(|used| unit.symbols[used.symbol].is_weak);
+    found.extend(weak.map(|used| Reason {
+        span: used.span,
+        text: format!("the weak `{}`", unit.symbols[used.symbol].name),
+    }));
     found.retain(|reason| !system.contains(reason.span));
     if found.is_empty() {
         return;
@@ -100,15 +116,12 @@ fn find(syntax: &Syntax, names: &Interner, pragmas: &[Pragma]) -> Vec<Reason> {
     let mut add = |span: Span, text: String| found.push(Reason { span, text });
     for attribute in syntax.attributes() {
         let name = names.resolve(attribute.name);
-        if !is_in(UNDERSTOOD_ATTRIBUTES, name) && !is_in(HARMLESS_ATTRIBUTES, name) {
+        if ![UNDERSTOOD_ATTRIBUTES, LAYOUT_ATTRIBUTES, HARMLESS_ATTRIBUTES]
+            .iter()
+            .any(|list| is_in(list, name))
+        {
             add(span(attribute.span), format!("the attribute `{name}`"));
         }
-    }
-    for attribute in disputed_alignments(syntax, names) {
-        add(span(attribute.span), "this use of `aligned`".into());
-    }
-    for field in syntax.specifiers().filter_map(|specifiers| adjusted_bit_field(syntax, specifiers)) {
-        add(span(field.span), "a bit-field whose place an attribute changes".into());
     }
     for Pragma { span, words } in pragmas {
         let starts = |first: &&str| {
@@ -134,45 +147,6 @@ fn find(syntax: &Syntax, names: &Interner, pragmas: &[Pragma]) -> Vec<Reason> {
         add(span(syntax.expr_span(id)), text);
     }
     found
-}
-
-/// Of several on a type, GCC takes the last and Clang the largest; and only Clang aligns an enumeration.
-fn disputed_alignments<'a>(syntax: &'a Syntax, names: &Interner) -> Vec<&'a Attribute> {
-    let among = |lists: &[AttrList], allowed| {
-        let attributes = lists.iter().flat_map(|&list| &syntax[list]);
-        attributes.filter(|attribute| names.resolve(attribute.name) == "aligned").nth(allowed)
-    };
-    let mut found = Vec::new();
-    for specifiers in syntax.specifiers() {
-        found.extend(match specifiers.ty {
-            TypeSpec::Record { attrs, .. } => among(&[attrs], 1),
-            TypeSpec::Enum { attrs, .. } => among(&[attrs], 0),
-            _ => None,
-        });
-    }
-    for id in syntax.declarations() {
-        if let Decl::Var { specs, declarators } = syntax[id]
-            && syntax[specs].is_typedef()
-        {
-            found.extend(
-                syntax[declarators].iter().filter_map(|item| among(&[syntax[specs].attrs, item.attrs], 1)),
-            );
-        }
-    }
-    found
-}
-
-/// One with an attribute of its own, or that both an attribute and a pragma pack.
-fn adjusted_bit_field<'a>(syntax: &'a Syntax, record: &DeclSpecs) -> Option<&'a Field> {
-    let TypeSpec::Record { fields: Some(fields), attrs, pragmas, .. } = record.ty else { return None };
-    let is_packed_twice = pragmas.pack.is_some() && !syntax[attrs].is_empty();
-    syntax[fields].iter().find_map(|member| match member {
-        Member::Field(field) if field.bits.is_some() => {
-            let has_own = !syntax[field.attrs].is_empty() || !syntax[syntax[field.specs].attrs].is_empty();
-            (has_own || is_packed_twice).then_some(field)
-        }
-        _ => None,
-    })
 }
 
 fn is_unfamiliar_builtin(name: &str) -> bool {

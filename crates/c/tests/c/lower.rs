@@ -240,8 +240,40 @@ fn what_only_the_c_compiler_understands_stays_c() {
         ("struct __attribute__((ms_struct)) s { int a; };", "y[0] = n;", "attribute `ms_struct`"),
         ("#pragma GCC optimize(\"fast-math\")", "y[0] = n;", "#pragma GCC optimize"),
         ("", "#pragma omp simd\nfor (int i = 0; i < n; i++) y[i] = 1;", "#pragma omp simd"),
-        ("typedef int T __attribute__((aligned(8), aligned(4)));", "y[0] = _Alignof(T);", "`aligned`"),
-        ("enum __attribute__((aligned(8))) e { A };", "y[0] = _Alignof(enum e);", "`aligned`"),
+        (
+            "typedef int T __attribute__((aligned(8), aligned(4)));",
+            "y[0] = _Alignof(T);",
+            "this use of an attribute",
+        ),
+        ("enum __attribute__((aligned(8))) e { A };", "y[0] = _Alignof(enum e);", "this use of an attribute"),
+        (
+            "struct s { char a; int *__attribute__((aligned(16))) p; };",
+            "y[0] = sizeof(struct s);",
+            "this use of an attribute",
+        ),
+        (
+            "struct s { char a; __attribute__((packed)) struct { int q; }; };",
+            "y[0] = sizeof(struct s);",
+            "this use of an attribute",
+        ),
+        (
+            "struct s { int a __attribute__((mode(QI))); };",
+            "y[0] = sizeof(struct s);",
+            "this use of an attribute",
+        ),
+        ("struct s { int a : 3; } *p;", "y[0] = sizeof((0, p->a));", "the type of this operand"),
+        ("", "y[0] = _Generic((const int)n, int: 1, default: 2);", "the type of this operand"),
+        (
+            "typedef int W __attribute__((aligned(16)));",
+            "W w = 0; y[0] = _Alignof(__typeof__(w + 0));",
+            "the type of this operand",
+        ),
+        ("enum { K = 1 };", "if (sizeof(enum { K = 9 })) y[1] = 0; y[0] = K;", "scope"),
+        ("struct s { int a; };", "struct s; struct s *p; struct s { long a; }; y[0] = sizeof *p;", "scope"),
+        ("", "struct { int a[n]; } *p = 0; n = 1; y[0] = sizeof *p;", "variable size"),
+        ("int f(int) __attribute__((weak));", "y[0] = f ? 1 : 2;", "weak"),
+        ("", "struct { int a, b; } t[2] = { [0 ... 1].a = 1, 7 }; y[0] = t[0].b;", "override"),
+        ("enum { A, B = 0 };", "int t[1][2] = { [A] = { 1, 2 }, [B] = { 3 } }; y[0] = t[0][1];", "override"),
         ("", "y[0] = __alignof__(x[0]);", "__alignof__"),
         ("", "y[0] = __builtin_constant_p(n);", "__builtin_constant_p"),
         ("", "y[0] = __builtin_sin(2);", "__builtin_sin"),
@@ -275,7 +307,21 @@ fn a_struct_value_is_kept_from_later_writes() {
 
 #[test]
 fn a_size_may_wrap_on_its_way() {
-    ints("").agree(&["long m = -n; memcpy(y, x, m * -sizeof(int));"]);
+    ints("").agree(&["long m = -n; memcpy(y, x, m * -sizeof(int));", "memcpy(y, x, ((1ul << 62) + n) * 4);"]);
+}
+
+#[test]
+fn a_table_may_be_indexed_by_enumerators_in_any_order() {
+    ints("enum { A, B, C }; static const struct { int k[2]; char name[4]; } t[] = { [C] = { { 1, 2 }, \"c\" }, [A] = { { 3 } } };")
+        .agree(&["y[0] = t[n % 3].k[n & 1] + t[n % 3].name[0];"]);
+}
+
+#[test]
+fn a_nested_function_sees_declared_lengths_through_another() {
+    let body = "int m = 3, v[m]; m = 5; int size(void) { return sizeof v; } y[0] = apply(size);";
+    let mut kernel = ints("static int apply(int (*f)(void)) { return f(); }").lower(body).unwrap();
+    sigmac_lanes::simplify(&mut kernel);
+    assert!(has(&kernel, "Constant(I32, 12)"), "{kernel:?}");
 }
 
 #[test]

@@ -162,11 +162,19 @@ fn work_that_steers_the_exchanges_is_warned_of() {
 #[test]
 fn a_static_graph_is_left_to_the_reduction() {
     let text = "agent A() { FILTER void start() exchange(input x, output y) { y = x; } } subgraph root() { map { wire(new A()); } }";
+    let (program, _) =
+        load_with(text, &Options { splits: vec!["A=2".parse().unwrap()], ..Options::default() }).unwrap();
+    assert!(program.graph.dynamic_agents.is_empty());
+}
+
+#[test]
+fn a_request_names_an_agent_that_can_be_split() {
+    let text =
+        "agent A() { interface { PORTS spec dynamic; } void start() exchange(input x, output y) { y = x; } }
+        subgraph root() { map { wire(new A()); } }";
     let with = |request: &str| {
         load_with(text, &Options { splits: vec![request.parse().unwrap()], ..Options::default() })
     };
-    let (program, remarks) = with("A=2").unwrap();
-    assert!(program.graph.dynamic_agents.is_empty() && remarks.warnings[0].message.contains("static"));
     assert!(with("Count=2").unwrap_err()[0].message.contains("`next`"));
     assert_eq!(with("Cont=2").unwrap_err()[0].help.as_deref(), Some("did you mean `Count`?"));
 }

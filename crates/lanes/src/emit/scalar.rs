@@ -111,6 +111,7 @@ impl Emitter {
                     _ => self.charge(unit, 1.0),
                 }
                 let symbol = operator_symbol(*operator);
+                let has_zero = [left, right].iter().any(|it| matches!(***it, Expression::Constant(_, bits) if value::to_float(scalar, bits) == 0.0));
                 let (left, mut right) = (self.scalar(left, lane), self.scalar(right, lane));
                 let most = 8 * scalar.bytes() as i64 - 1;
                 match (operator, known) {
@@ -122,6 +123,9 @@ impl Emitter {
                     _ => {}
                 }
                 match operator {
+                    Add | Subtract if scalar.is_float() && has_zero => {
+                        format!("({} {symbol} {})", opaque(scalar, &left), opaque(scalar, &right))
+                    }
                     _ if scalar.is_float() => format!("({left} {symbol} {right})"),
                     Add | Subtract | Multiply | ShiftLeft => {
                         format!("({own})({wrapping}{left} {symbol} {right})")
@@ -156,11 +160,12 @@ impl Emitter {
             Expression::Select(condition, then, otherwise) => {
                 self.charge(Unit::Scalar, 1.0);
                 let condition = self.condition(condition, lane);
-                format!(
+                let text = format!(
                     "({own})({condition} ? {} : {})",
                     self.scalar(then, lane),
                     self.scalar(otherwise, lane)
-                )
+                );
+                if scalar.is_float() { opaque(scalar, &text) } else { text }
             }
             Expression::Call(_, name, arguments) if **name == *BITS => {
                 reinterpret(scalar, arguments[0].scalar(), &self.scalar(&arguments[0], lane))

@@ -1,6 +1,6 @@
-//! Hides the operands of conditional conversions to integers from the C compiler.
+//! Hides the operands of conditional conversions to integers, and of counts of zeros, from the C compiler.
 //!
-//! Lanes evaluate both sides of a choice. Clang gives `(int)INFINITY` no value at all, and then none to the blend that
+//! Lanes evaluate both sides of a choice. Clang gives `(int)INFINITY` or `__builtin_clz(0)` no value at all, and then none to the blend that
 //! would have dropped it.
 //!
 //! ```text
@@ -36,11 +36,13 @@ fn visit(expression: &mut Expression, zero: &Expression, is_conditional: bool) {
     for (at, operand) in operands_mut(expression).into_iter().enumerate() {
         visit(operand, zero, is_conditional || is_choice && at > 0);
     }
-    if let Expression::Cast(to, operand) = expression
-        && is_conditional
-        && !to.is_float()
-        && operand.scalar().is_float()
-    {
-        **operand = add((**operand).clone(), cast(operand.scalar(), zero.clone()));
-    }
+    let operand = match expression {
+        _ if !is_conditional => return,
+        Expression::Cast(to, operand) if !to.is_float() && operand.scalar().is_float() => &mut **operand,
+        Expression::Call(_, name, arguments) if name.contains("clz") || name.contains("ctz") => {
+            &mut arguments[0]
+        }
+        _ => return,
+    };
+    *operand = add(operand.clone(), cast(operand.scalar(), zero.clone()));
 }
