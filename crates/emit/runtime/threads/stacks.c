@@ -26,6 +26,25 @@ static uint64_t within(uint64_t most, int resource) {
 
 static uint64_t whole_mebibytes(uint64_t bytes) { return (bytes + MEBIBYTE - 1) / MEBIBYTE * MEBIBYTE; }
 
+#ifdef __linux__
+#include <link.h>
+
+static int has_executable_stack(struct dl_phdr_info *object, size_t size, void *unused) {
+  (void)size, (void)unused;
+  for (int index = 0; index < object->dlpi_phnum; index++)
+    if (object->dlpi_phdr[index].p_type == PT_GNU_STACK) return !!(object->dlpi_phdr[index].p_flags & PF_X);
+  return 0;
+}
+
+// GCC calls a nested function through a pointer by code on the stack, and then has the linker ask for this.
+static void allow_trampolines(char *stacks, size_t bytes) {
+  if (dl_iterate_phdr(has_executable_stack, NULL) && mprotect(stacks, bytes, PROT_READ | PROT_WRITE | PROT_EXEC))
+    sc_fatal("cannot make stacks executable: %s", strerror(errno));
+}
+#else
+static void allow_trampolines(char *stacks, size_t bytes) { (void)stacks, (void)bytes; }
+#endif
+
 static sc_stack *allocate(sc_arena *arena, int32_t count, uint64_t more_bytes) {
   uint64_t asked = within((uint64_t)4 << 30, RLIMIT_STACK), bytes = asked > USUAL_BYTES ? asked : USUAL_BYTES, stride;
   uint64_t room = within(within((uint64_t)1 << (sizeof(void *) > 4 ? 47 : 32), RLIMIT_AS), RLIMIT_DATA) / SHARE;
@@ -39,6 +58,7 @@ static sc_stack *allocate(sc_arena *arena, int32_t count, uint64_t more_bytes) {
     if (is_least) sc_fatal("cannot allocate %d stacks of %llu bytes", (int)count, (unsigned long long)stride);
     room = stride * count / SHARE;
   }
+  allow_trampolines(next, stride * count);
 #ifdef MADV_NOHUGEPAGE
   madvise(next, stride * count, MADV_NOHUGEPAGE);
 #endif

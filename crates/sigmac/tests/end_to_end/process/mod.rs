@@ -51,6 +51,22 @@ impl Project {
 }
 
 #[test]
+fn a_nested_function_can_be_called_through_a_pointer() {
+    if !is_installed("gcc") {
+        return;
+    }
+    let project = Project::new(
+        r#"agent A() {
+          interface { in<int> input; out<int> output; spec { input; output }; }
+          void start() exchange(input x, output y) { int more(int by) { return x + by; } int (*volatile f)(int) = more; y = f(2); }
+        }
+        subgraph root() { map { chain(new StreamReader<int>("-", 1), new A(), new StreamWriter<int>("-", 1)); } }"#,
+    );
+    project.build(Some("gcc"), "-o program");
+    project.expect("./program", &[1, 5], &[3, 7]);
+}
+
+#[test]
 fn every_overflow_is_reported_and_a_large_frame_is_none() {
     let project = Project::new(DEEP);
     for flags in ["--cores 3", "--cores 3 -DDYNAMIC"] {
