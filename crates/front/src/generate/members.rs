@@ -475,6 +475,12 @@ impl<'a> Members<'a> {
             writer.put(")}, ");
         }
         writer.put(if claims.is_empty() { "{0, 0, 0}}; " } else { "}; " });
+        // Once the runtime has seen the claims, the C compiler no longer knows what they hold.
+        for index in 0..claims.len() {
+            writer.put(format!(
+                "const long long sc_claimed_{index} __attribute__((unused)) = sc_claims[{index}].tokens; "
+            ));
+        }
         let site = c_string(tokens.location(function.name()).to_string());
         writer.put(format!("void *sc_tokens[{}]; ", sum(claims.iter().map(ports).chain(["1".into()]))));
         let begin = self
@@ -488,7 +494,7 @@ impl<'a> Members<'a> {
         let result = if self.returns_nothing(function) { "" } else { "__auto_type sc_result = " };
         self.write_call(writer, function, result, &|writer, index, _, part| {
             writer.put(match part {
-                Part::Count => format!("sc_claims[{index}].tokens"),
+                Part::Count => format!("sc_claimed_{index}"),
                 Part::FirstPort => sum(claims[..index].iter().map(ports)),
             });
         });
