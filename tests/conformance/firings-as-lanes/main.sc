@@ -90,6 +90,14 @@ agent Wrapped() {
   }
 }
 
+// The loop has fewer passes than are tried at once.
+agent Few() {
+  interface { in<unsigned> input; out<unsigned> output; spec { input; output[4] }; }
+  void start() exchange(input x, output y[4]) {
+    for (int i = 1; i <= (int)(x & 3); i++) { int s = 0; for (int k = 0; k < 32; k++) s += box[k % i]; y[i] = s; }
+  }
+}
+
 agent Packed() {
   FILTER
 #pragma pack(push, 1)
@@ -130,6 +138,7 @@ subgraph root() {
     chain(new Count<unsigned>(), new Far(), new Print<unsigned>("Far"));
     chain(new Count<float>(), new Copied(), new Print<float>("Copied"));
     chain(new Count<unsigned>(), new Wrapped(), new Print<unsigned>("Wrapped"));
+    chain(new Count<unsigned>(), new Few(), new Print<unsigned>("Few"));
     chain(new Count<unsigned>(), new Packed(), new Print<unsigned>("Packed"));
   }
 }

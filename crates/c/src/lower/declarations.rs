@@ -9,7 +9,7 @@ use sigmac_kernel::{Expression, Memory, MemoryId, Scalar, Statement, Storage};
 use super::address::Pointer;
 use super::build::{float, long, number};
 use super::copies::{Leaf, MOST_VARIABLES};
-use super::objects::{Object, Slot};
+use super::objects::{NULL, Object, Slot};
 use super::sequencing::are_private;
 use super::{Binding, Lesson, Lowered, Lowerer, Value};
 use crate::{ExpressionKind, Initial, Length, Name, Span, SymbolId, TypeId, TypeKind, Unit};
@@ -241,7 +241,7 @@ impl Lowerer<'_> {
         if has_zeros && !self.is_taken_apart(place) {
             self.fill(place, Some(ty), &number(Scalar::U8, 0))?;
         }
-        let entries = entries.unwrap_or_default();
+        let (has_initialiser, entries) = (entries.is_some(), entries.unwrap_or_default());
         // C compilers go by the order of the members, and evaluate the value for a range once.
         let is_in_order = entries.is_sorted_by(|one, next| one.offset < next.offset)
             && entries.iter().map(|entry| entry.value).all_unique();
@@ -261,6 +261,13 @@ impl Lowerer<'_> {
                         .refuse("has an initialiser whose effects come in an order that C leaves open");
                 }
                 self.store(&place.at(entry.offset), node.ty, value)?;
+            }
+        }
+        if let (true, Object::Variables(_, slots)) = (has_initialiser, &mut self.objects[place.object]) {
+            for slot in slots.values_mut() {
+                if let Slot::Pointer { target, .. } = slot {
+                    target.get_or_insert((NULL, false));
+                }
             }
         }
         Ok(())

@@ -69,7 +69,8 @@ fn range(expression: &Expression, known: &FxHashMap<VariableId, Range>) -> Range
         }
         _ => None,
     };
-    exact.filter(|&(low, high)| whole.0 <= low && high <= whole.1).unwrap_or(whole)
+    // The counter of a loop without passes has no range.
+    exact.filter(|&(low, high)| whole.0 <= low && low <= high && high <= whole.1).unwrap_or(whole)
 }
 
 fn combine(operator: BinaryOperator, left: Range, right: Range) -> Option<Range> {

@@ -72,6 +72,7 @@ fn effects_inside_expressions_keep_their_order() {
 fn counted_loops_become_for() {
     let kernels = ints("").agree(&[
         "for (int i = 0; i < n; i++) y[i] = x[i];",
+        "for (int i = 1; i < 1; i++) { int q = 100 / i; y[0] += q; }",
         "for (int i = n; i >= 0; i--) y[i] += y[i + 1];",
         "int i; for (i = 1; i <= n; i += 3) y[i] = i; y[20] = i; for (; i > -4; i -= 2) y[21]++; y[22] = i;",
         "for (size_t i = 0; i != n; ++i) y[i] = i; for (unsigned i = n; i != 0; i--) y[9] += i;",
@@ -202,6 +203,10 @@ fn what_is_doubtful_is_refused() {
         ("int *p = n ? x : y; *p = 1;", "two different objects"),
         ("int *p; for (int i = 0; i < n; i++) { if (i) *p = 1; p = y; }", "before"),
         ("int *p[2] = { x, y }; *p[n] = 1;", "memory"),
+        (
+            "struct { int k, *p; } v = { 7 }; if (n) v.p = x; y[0] = v.p ? *v.p : v.k;",
+            "two different objects",
+        ),
         ("y[0] = x < y;", "different objects"),
         ("y[0] = (intptr_t)x & 15;", "address as a number"),
         ("y[0] = counter++;", "`counter`"),

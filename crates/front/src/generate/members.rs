@@ -401,7 +401,10 @@ impl<'a> Members<'a> {
         };
         // C compilers move arithmetic past a change of the floating-point environment, but not a call.
         let is_apart = is_body && self.contexts.iter().any(|context| context.affects_arithmetic);
-        let is_inlined = is_body && tokens.is(name, "start") && !function.span().any(resists);
+        let is_inlined = is_body
+            && tokens.is(name, "start")
+            && !function.span().any(resists)
+            && !self.has_nested_function(function);
         let is_loose = |claim: &&Claim| is_body && claim.count.is_some() && self.has_misaligned_tokens(claim);
         for claim in function.claims().iter().filter(is_loose) {
             let name = format!(" sc_loose_{} __attribute__((aligned(1))); ", claim.variable);
@@ -427,6 +430,12 @@ impl<'a> Members<'a> {
             writer.copy(claim.variable..claim.variable + 1).put(" __attribute__((unused))");
         }
         writer.copy(close..function.declarator.span.end);
+    }
+
+    fn has_nested_function(&self, function: &Function) -> bool {
+        let module = self.definition.module;
+        let own = module.declared_at(function.name());
+        module.unit.symbols.iter().any(|symbol| symbol.function.is_some() && symbol.owner == own)
     }
 
     pub fn is_whole_array(&self, claim: &Claim) -> bool {

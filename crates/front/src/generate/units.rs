@@ -253,6 +253,9 @@ fn write_agent(
         if let (Some(section), Some(name)) = (section, name) {
             let call = members.write_section(writer, section);
             open(writer, section.keyword, name);
+            if members.usage.clears_errno {
+                writer.put("extern int *sc_libc_errno(void); *sc_libc_errno() = 0; ");
+            }
             writer.put(call).put("}");
         }
     }

@@ -67,6 +67,7 @@ pub fn add_contexts(usages: &Usages, is_stateless: bool, usage: &mut Usage) {
         });
         // No `errno` passes through a `start` that calls nothing unknown, or that promises to keep nothing.
         if !uses_it || !context.affects_arithmetic && (is_stateless || usage.start.world.is_none()) {
+            usage.clears_errno |= uses_it;
             continue;
         }
         let find =

@@ -44,6 +44,8 @@ pub struct Usage {
     pub callbacks: FxHashSet<Name>,
     /// What its instances take along from thread to thread.
     pub contexts: Vec<&'static Context>,
+    /// Whether it reads `errno` and keeps none, so that `init` and `fini` must not find another's.
+    pub clears_errno: bool,
 }
 
 impl<'a> Usages<'a> {

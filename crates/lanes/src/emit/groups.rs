@@ -126,7 +126,10 @@ impl Emitter {
                 // The counter is that of the first pass, so it stops short of the last values.
                 if let Some(range) = this.scope.ranges.0.get_mut(&each.counter) {
                     let rest = i128::from(each.step) * (factor as i128 - 1);
-                    *(if rest > 0 { &mut range.high } else { &mut range.low }) -= rest;
+                    match rest > 0 {
+                        true => range.high = range.low.max(range.high - rest),
+                        false => range.low = range.high.min(range.low - rest),
+                    }
                 }
                 if let Some(lanes) = &mut this.scope.lanes {
                     let varying: Vec<_> =

@@ -58,7 +58,11 @@ fn a_nested_function_can_be_called_through_a_pointer() {
     let project = Project::new(
         r#"agent A() {
           interface { in<int> input; out<int> output; spec { input; output }; }
-          void start() exchange(input x, output y) { int more(int by) { return x + by; } int (*volatile f)(int) = more; y = f(2); }
+          void start() exchange(input x, output y) { 
+            int more(int n, int by[][n]) { return x + by[1][0]; }
+            int (*volatile f)(int, int[][1]) = more;
+            y = f(1, (int[][1]){ { 0 }, { 2 } });
+          }
         }
         subgraph root() { map { chain(new StreamReader<int>("-", 1), new A(), new StreamWriter<int>("-", 1)); } }"#,
     );

@@ -19,12 +19,12 @@ const FENCE: &str = r#"stateless agent Fence<A, B>(int m, int n) {
     "#;
 
 /// Program N writes `N.out`.
-pub fn sigma_c(programs: &[Program], clears_outputs: bool) -> String {
+pub fn sigma_c(programs: &[Program]) -> String {
     let (mut text, mut map) = (PRELUDE.to_owned(), String::new());
     text.extend((programs.len() > 1).then_some(FENCE));
     for (position, program) in programs.iter().enumerate() {
         text += &program.definitions;
-        text.extend(program.stages.iter().map(|stage| agent(&stage.agent, clears_outputs)));
+        text.extend(program.stages.iter().map(|stage| agent(&stage.agent)));
         let (seed, taken, token) = (program.seed, program.taken, program.input_token().name());
         let reader = format!("new StreamReader<{token}>(\"{seed}.in\", {taken})");
         map += &match programs[..position].last() {
@@ -52,7 +52,7 @@ fn writer(program: &Program) -> String {
     format!("new StreamWriter<{}>(\"{}.out\", 1)", program.output_token().name(), program.seed)
 }
 
-fn agent(agent: &Agent, clears_outputs: bool) -> String {
+fn agent(agent: &Agent) -> String {
     let Agent { name, input, output, gain, map, body, .. } = agent;
     let variables = agent.variables.iter().map(|(declaration, initialiser)| match initialiser {
         Some(initialiser) => format!("{declaration} = {initialiser};\n"),
@@ -60,17 +60,11 @@ fn agent(agent: &Agent, clears_outputs: bool) -> String {
     });
     let window = if input.window > 0 { format!(" window({})", input.window) } else { String::new() };
     let count = |port: &Port| if port.is_single() { String::new() } else { format!("[{}]", port.rate) };
-    let clearing = match clears_outputs && !agent.covers_output {
-        true => {
-            format!("memset({}y, 0, {});\n", if output.is_single() { "&" } else { "" }, output.ty().size())
-        }
-        false => String::new(),
-    };
     format!(
         "agent {name}(int id, {}) {{
         interface {{ in<{}> input{window}; out<{}> output; spec {{ input[{}]; output[{}] }}; }}
         {}map {{\n{map}}}
-        void start() exchange(input x{}, output y{}) {{\n{clearing}{body}}}\n}}\n",
+        void start() exchange(input x{}, output y{}) {{\n{body}}}\n}}\n",
         gain.declare("gain"),
         input.token.name(),
         output.token.name(),

@@ -74,8 +74,7 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     pub fn new(programs: &'a [Program], build: &'a Build) -> Self {
         let sandbox = Sandbox::new();
-        let clears_outputs = env::var_os("SIGMAC_CLEAR_OUTPUTS").is_some();
-        sandbox.write("main.sc", source::sigma_c(programs, clears_outputs));
+        sandbox.write("main.sc", source::sigma_c(programs));
         sandbox.write("quick_cc.sh", include_str!("quick_cc.sh"));
         sandbox.write("plain.c", source::plain_c(programs));
         sandbox.write("tuning.toml", "vector_bytes = 16\nbatch_bytes = 5000\ntile_bytes = 1000\n");

@@ -39,8 +39,6 @@ pub struct Agent {
     pub variables: Vec<(String, Option<String>)>,
     pub map: String,
     pub body: String,
-    /// Whether the body starts by writing all of `y`.
-    pub covers_output: bool,
 }
 
 impl Writer {
@@ -93,17 +91,7 @@ impl Writer {
             self.scope.objects.iter().find(|it| it.is_input && (is_writable || !covers_output)).cloned(),
         );
         body += &self.trace(&state);
-        Agent {
-            name: self.global_name("Agent"),
-            input,
-            output,
-            gain,
-            gain_argument,
-            variables,
-            map,
-            body,
-            covers_output,
-        }
+        Agent { name: self.global_name("Agent"), input, output, gain, gain_argument, variables, map, body }
     }
 
     fn instance_variable(
