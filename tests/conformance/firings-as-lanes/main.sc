@@ -98,6 +98,12 @@ agent Few() {
   }
 }
 
+agent NoTable(int n) {
+  FILTER
+  unsigned table[n];
+  void start() exchange(input x, output y) { y = (int)x >= 0 && (int)x < n ? table[x] : x; }
+}
+
 agent Packed() {
   FILTER
 #pragma pack(push, 1)
@@ -139,6 +145,7 @@ subgraph root() {
     chain(new Count<float>(), new Copied(), new Print<float>("Copied"));
     chain(new Count<unsigned>(), new Wrapped(), new Print<unsigned>("Wrapped"));
     chain(new Count<unsigned>(), new Few(), new Print<unsigned>("Few"));
+    chain(new Count<unsigned>(), new NoTable(0), new Print<unsigned>("NoTable"));
     chain(new Count<unsigned>(), new Packed(), new Print<unsigned>("Packed"));
   }
 }

@@ -12,7 +12,7 @@ use super::copies::{Leaf, MOST_VARIABLES};
 use super::objects::{NULL, Object, Slot};
 use super::sequencing::are_private;
 use super::{Binding, Lesson, Lowered, Lowerer, Value};
-use crate::{ExpressionKind, Initial, Length, Name, Span, SymbolId, TypeId, TypeKind, Unit};
+use crate::{ExpressionId, ExpressionKind, Initial, Length, Name, Span, SymbolId, TypeId, TypeKind, Unit};
 
 /// The largest table that is built from its initialiser.
 const LARGEST_CONSTANT: u64 = 64 << 20;
@@ -160,7 +160,19 @@ impl Lowerer<'_> {
     /// Runs a declaration. `argument` is what a call passes for a parameter.
     pub(super) fn declare(&mut self, id: SymbolId, argument: Option<Value>) -> Lowered<()> {
         let (name, symbol) = (self.name(id), &self.unit().symbols[id]);
+        let is_in_initialiser = |length: ExpressionId| {
+            let mut entries = symbol.initialiser.iter().flatten();
+            entries.any(|entry| self.node(entry.value).span.contains(self.node(length).span))
+        };
+        if self.types().variable_lengths(symbol.ty).any(is_in_initialiser) {
+            return self.refuse("takes the length of an array from an initialiser's type");
+        }
+        let (before, first_new) = (self.kernel.body.len(), self.kernel.variables.next_idx());
         self.evaluate_lengths(symbol.ty)?;
+        // The arguments have not been read yet.
+        if argument.is_some() && !are_private(&self.kernel.body[before..], first_new) {
+            return self.refuse("has a parameter whose length has effects");
+        }
         self.check_familiar(name)?;
         if symbol.cleanup.is_some() {
             return self.refuse("uses the `cleanup` attribute");

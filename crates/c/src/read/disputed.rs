@@ -67,7 +67,7 @@ fn misplaced_attributes(syntax: &Syntax, names: &Interner) -> Vec<Span> {
     all.map(|attribute| span(attribute.span)).filter(|span| !agreed.contains(span)).collect()
 }
 
-/// Tags and enumerators that an expression or a parameter defines, and `struct S;` that hides an outer `S`.
+/// Tags and enumerators that an expression or a parameter defines, `struct S;` that hides an outer `S`, and `typeof(…);`.
 fn unusual_scopes(syntax: &Syntax) -> Vec<Span> {
     let (mut ordinary, mut found) = (FxHashSet::default(), Vec::new());
     let mut first_definitions = FxHashMap::default();
@@ -82,9 +82,12 @@ fn unusual_scopes(syntax: &Syntax) -> Vec<Span> {
         let (Decl::Var { specs, .. } | Decl::Function { specs, .. }) = syntax[id] else { continue };
         let own = span(syntax[specs].span);
         ordinary.insert(own);
-        if let (Decl::Var { declarators, .. }, TypeSpec::Record { tag: Some(tag), fields: None, .. }) =
-            (syntax[id], syntax[specs].ty)
-            && syntax[declarators].is_empty()
+        let declares_nothing =
+            matches!(syntax[id], Decl::Var { declarators, .. } if syntax[declarators].is_empty());
+        found
+            .extend((declares_nothing && matches!(syntax[specs].ty, TypeSpec::Typeof { .. })).then_some(own));
+        if let TypeSpec::Record { tag: Some(tag), fields: None, .. } = syntax[specs].ty
+            && declares_nothing
             && !at_file_scope.contains(&id)
             && first_definitions.get(&tag).is_some_and(|&first| first < own)
         {

@@ -2,7 +2,7 @@
 
 use rucc_ast::{Designator, Expr, Init, TypeSpec, TypeofArg, UnaryOp};
 use rucc_sema::{Category, Eval, ExprId, ExprKind};
-use rucc_types::{ArrayLen, Qualifiers, TypeId, TypeKind, Types};
+use rucc_types::{ArrayLen, FloatKind, Qualifiers, TypeId, TypeKind, Types};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scopes::Nest;
@@ -60,7 +60,12 @@ impl Reader<'_> {
                     && alignment(node.ty) != alignment(canonical)
         };
         let reason = |id| Reason { span: span(tree.expr_span(id)), text: "the type of this operand".into() };
-        self.dropped().filter(is_disputed).map(reason).collect()
+        let is_half = |id: &ExprId| {
+            matches!(types.kind(types.canonical(tree[*id].ty)), TypeKind::Float(FloatKind::Float16))
+        };
+        // GCC keeps even their constants in the precision of a `float`.
+        let halves = (0..tree.counts().exprs).map(ExprId::from_usize).filter(is_half);
+        self.dropped().filter(is_disputed).chain(halves).map(reason).collect()
     }
 
     /// C has some effects happen all the same: `sizeof rows[i++]` of a variable-length array, `void f(int n, int a[n++])`.

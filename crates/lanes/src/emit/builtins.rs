@@ -23,7 +23,7 @@ impl Emitter {
         // The lanes that matter stay within the table, and shuffles ignore the high bits of the others.
         let range = self.scope.ranges.of_linear(&offset);
         let (low, high) =
-            (range.low.max(0) as i64 / 128 * 128, range.high.clamp(0, table.len() as i128 - 1) as i64);
+            (range.low.max(0) as i64 / 128 * 128, range.high.min(table.len() as i128 - 1) as i64);
         let entries = ((high - low) / bytes + 1).max(1) as usize;
         let is_cheap = self.target.x86 && width as i64 * bytes == 64 && entries <= MOST_TABLE_VECTORS * width;
         if !is_cheap
