@@ -87,8 +87,13 @@ impl Emitter {
         let cost = self.code.cost;
         let (text, stamp) = (self.scalar(expression, 0), self.stamp(expression));
         let element = scalar_type(if scalar.is_float() { scalar } else { unsigned(scalar) });
-        // Subtracting zero changes no float, not even a negative zero.
-        let text = format!("({element}){text} - ({c_type}){{0}}");
+        // GCC drops a subtraction of zero. Clang may carry it out, which changes the bits of a signalling NaN.
+        let text = if self.target.x86 || !scalar.is_float() {
+            format!("({element}){text} - ({c_type}){{0}}")
+        } else {
+            let lanes = vec!["_each"; width].join(",");
+            format!("__extension__({{ const {element} _each = {text}; ({c_type}){{{lanes}}}; }})")
+        };
         let is_computed = has_load(expression) && !matches!(expression, Expression::Load(..));
         let known = self.shared_order.len();
         let part =

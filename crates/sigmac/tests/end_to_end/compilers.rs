@@ -59,6 +59,32 @@ fn embeds_what_the_file_holds_now(compiler: &str) -> Sandbox {
 }
 
 #[test]
+fn clang_copies_a_signalling_nan_as_it_is() {
+    if !is_installed("clang") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "main.sc",
+        r#"#include <string.h>
+        agent Copy() {
+          interface { in<unsigned> input; out<unsigned> output; spec { input; output }; }
+          void start() exchange(input x, output y) {
+            unsigned bits = 0x7f800001;
+            float both[2];
+            memcpy(both, &bits, 4);
+            memcpy(both + 1, &x, 4);
+            memcpy(&y, both + (x & 1), 4);
+          }
+        }
+        subgraph root() { map { chain(new StreamReader<unsigned>("zeros", 1), new Copy(), new StreamWriter<unsigned>("-", 1)); } }"#,
+    );
+    sandbox.write("zeros", [0; 4096]);
+    let ran = sigmac(&sandbox, "clang", "run main.sc");
+    assert!(ran.stdout == 0x7f800001u32.to_le_bytes().repeat(1024), "{}", ran.stderr);
+}
+
+#[test]
 fn gcc_15_embeds_files() {
     compiler("NEW_GCC", "gcc-15").inspect(|gcc| drop(embeds_what_the_file_holds_now(gcc)));
 }
