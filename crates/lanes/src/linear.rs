@@ -27,7 +27,8 @@ impl Linear {
         sum
     }
 
-    /// Leaves 64-bit unsigned arithmetic in terms, since it may wrap, which an address doesn't notice and a comparison does.
+    /// Leaves 64-bit unsigned arithmetic and huge constants in terms, since they may wrap, which an address doesn't notice
+    /// and a comparison does.
     pub fn of_signed(expression: &Expression) -> Self {
         let mut sum = Self::default();
         sum.gather(expression, 1, false);
@@ -36,7 +37,12 @@ impl Linear {
 
     fn gather(&mut self, expression: &Expression, factor: i64, may_wrap: bool) {
         use BinaryOperator::*;
-        if expression.scalar() == Scalar::U64 && !may_wrap {
+        let known = match expression {
+            Expression::Binary(Multiply, left, right) => as_integer(right).or(as_integer(left)),
+            _ => as_integer(expression),
+        };
+        let is_huge = known.is_some_and(|known| known.saturating_mul(factor).unsigned_abs() > 1 << 48);
+        if !may_wrap && (expression.scalar() == Scalar::U64 || is_huge) {
             return self.add_term(expression, factor);
         }
         let exact = matches!(expression.scalar(), Scalar::I32 | Scalar::I64 | Scalar::U64);

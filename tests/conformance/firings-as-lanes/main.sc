@@ -104,6 +104,16 @@ agent NoTable(int n) {
   void start() exchange(input x, output y) { y = (int)x >= 0 && (int)x < n ? table[x] : x; }
 }
 
+// The bounds are 4 apart, modulo 2 to the 64.
+agent Never() {
+  FILTER
+  void start() exchange(input x, output y) {
+    long long z = x & 1, most = 9223372036854775806ll;
+    y = x;
+    for (long long i = z + most; i < z - most; i++) y += 1;
+  }
+}
+
 agent Packed() {
   FILTER
 #pragma pack(push, 1)
@@ -146,6 +156,7 @@ subgraph root() {
     chain(new Count<unsigned>(), new Wrapped(), new Print<unsigned>("Wrapped"));
     chain(new Count<unsigned>(), new Few(), new Print<unsigned>("Few"));
     chain(new Count<unsigned>(), new NoTable(0), new Print<unsigned>("NoTable"));
+    chain(new Count<unsigned>(), new Never(), new Print<unsigned>("Never"));
     chain(new Count<unsigned>(), new Packed(), new Print<unsigned>("Packed"));
   }
 }
