@@ -21,10 +21,14 @@ import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from reductions import REPOSITORY, header, row
 
 WORKLOADS = REPOSITORY / "benchmarks/workloads"
+# These are measured only when they are named.
+MORE_WORKLOADS = REPOSITORY / "benchmarks/more-workloads"
+FOLDERS = {path.parent.name: path.parent for each in (WORKLOADS, MORE_WORKLOADS) for path in sorted(each.glob("*/workload.toml"))}
 PEERS = REPOSITORY / "benchmarks/peers"
 CC = ["cc", "-O3", "-march=native", "-ffp-contract=off"]
 PREDICTED_CORES = [16, 64]
@@ -47,7 +51,7 @@ class Workload:
     input_bytes: int
 
     def arguments(self) -> list[str]:
-        return [str(WORKLOADS / self.name / "main.sc"), *(f"-p{name}={value}" for name, value in self.parameters.items())]
+        return [str(FOLDERS[self.name] / "main.sc"), *(f"-p{name}={value}" for name, value in self.parameters.items())]
 
     def macros(self) -> list[str]:
         return [f"-D{name.upper()}={value}" for name, value in self.parameters.items()]
@@ -80,7 +84,6 @@ class Bench:
         self.sigmac: Path = options.sigmac.resolve()
         # GNU Radio would log to standard output.
         self.environment = os.environ | {"SIGMAC_CACHE": str(work / "cache"), "GR_CONF_LOG_LOG_FILE": "stderr"}
-        self.noise = random.Random(1).randbytes(NOISE_BYTES)
         self.versions = {
             HALIDE: self.version(options.halide_python, "import halide, importlib.metadata as m; print(m.version('halide'))"),
             GNU_RADIO: self.version(options.gnuradio_python, "from gnuradio import gr; print(gr.version())"),
@@ -124,7 +127,7 @@ class Bench:
         return Program(command, [python, PEERS / "compare.py", SAMPLE_TYPES[workload.name]], start_seconds=start)
 
     def programs(self, workload: Workload) -> dict[str, Program]:
-        baseline: Command = [*CC, *workload.macros(), WORKLOADS / workload.name / "baseline.c", "-lm"]
+        baseline: Command = [*CC, *workload.macros(), FOLDERS[workload.name] / "baseline.c", "-lm"]
         sigmac: Command = [self.sigmac, "build", *workload.arguments()]
         programs = {
             SEQUENTIAL: self.build("sequential", *baseline, "-fopenmp-simd"),
@@ -141,10 +144,7 @@ class Bench:
     def measure(self, workload: Workload) -> dict[str, Program]:
         programs = self.programs(workload)
         source, expected, actual, peak = (self.work / name for name in ("input", "expected", "actual", "peak"))
-        source.unlink(missing_ok=True)
-        with source.open("wb") as file:
-            file.writelines(self.noise[: workload.input_bytes - at] for at in range(0, workload.input_bytes, NOISE_BYTES))
-            os.fsync(file)  # or it would be written back during the timings
+        write_noise(source, workload.input_bytes)
         reference, *others = programs.values()
         self.run(reference.command, source, expected)
         if not expected.stat().st_size:
@@ -196,12 +196,24 @@ class Bench:
         row("runs of each program", self.options.runs)
 
 
+def write_noise(path: Path, size: int) -> None:
+    noise = random.Random(1).randbytes(NOISE_BYTES)
+    path.unlink(missing_ok=True)
+    with path.open("wb") as file:
+        file.writelines(noise[: size - at] for at in range(0, size, NOISE_BYTES))
+        os.fsync(file)  # or it would be written back during the timings
+
+
 def edges(width: int, height: int) -> Workload:
     return Workload("edges", {"width": width, "height": height}, width * height)
 
 
+def sizes(name: str, table: str) -> Any:
+    return tomllib.loads((FOLDERS[name] / "workload.toml").read_text())[table]
+
+
 def load(name: str, options: argparse.Namespace) -> Workload:
-    case = tomllib.loads((WORKLOADS / name / "workload.toml").read_text())["check" if options.check else "timing"]
+    case = sizes(name, "check" if options.check else "timing")
     iterations = case["iterations"] if options.check else max(1, round(case["iterations"] * options.scale))
     return Workload(name, case["parameters"], case["bytes_per_iteration"] * iterations)
 
@@ -268,19 +280,18 @@ def update(page: Path, tables: dict[str, str]) -> None:
 
 
 def parse_options() -> argparse.Namespace:
-    names = sorted(path.parent.name for path in WORKLOADS.glob("*/workload.toml"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sigmac", type=Path, default=REPOSITORY / "target/release/sigmac")
     parser.add_argument("--halide-python", type=program_path, default=sys.executable, metavar="PATH", help="has `halide`")
     parser.add_argument("--gnuradio-python", type=program_path, default="/usr/bin/python3", metavar="PATH", help="has `gnuradio`")
-    parser.add_argument("--only", action="append", choices=names, help="may be repeated")
+    parser.add_argument("--only", action="append", choices=FOLDERS, help="may be repeated; default: those of benchmarks/workloads")
     parser.add_argument("--runs", type=int, default=5, help="the fastest counts")
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--scale", type=float, default=1, help="multiplies the length of each input")
     size.add_argument("--check", action="store_true", help="use the small sizes, whose times mean nothing")
     parser.add_argument("--update", type=Path, metavar="PAGE", help="also replace the tables between this page's markers")
     options = parser.parse_args()
-    options.only = options.only or names
+    options.only = options.only or [name for name, folder in FOLDERS.items() if folder.parent == WORKLOADS]
     if options.runs < 1 or options.scale <= 0:
         parser.error("nothing to measure")
     if not options.sigmac.is_file():

@@ -13,6 +13,7 @@ mod formats;
 mod functions;
 mod library;
 mod locals;
+mod nests;
 mod product;
 mod ranks;
 mod table;
@@ -28,6 +29,7 @@ use table::{literal, row};
 
 pub use formats::CODECS;
 pub use library::{exported_symbols, library_header};
+pub use nests::NestFile;
 pub use product::{BARE, GUARDS, Product};
 pub use ranks::{Cluster, IMAGE_LINK_FLAG, LAUNCHER, Rank, Ranks, TRANSPORT, emit_images, emit_ranks};
 pub use runtime::{Backend, HOST_FILE, HOST_HEADER, Host, backend_files, host_files};

@@ -231,16 +231,37 @@ fn bad_timings_are_refused_at_their_line() {
 }
 
 #[test]
-fn tuning_of_version_1_is_read_and_written() {
+fn tuning_of_each_version_is_read() {
     let (sample, parse) = (include_str!("samples/tuning-1.toml"), |text: &str| {
         Tuning::parse(Path::new("t.toml"), text.as_bytes())
     });
     let [batch_bytes, tile_bytes, fuse_bytes, pieces, vector_bytes] = [65536, 4096, 0, 3, 16].map(Some);
-    let expected = Tuning { batch_bytes, tile_bytes, fuse_bytes, pieces, vector_bytes };
-    assert_eq!((parse(sample).unwrap(), expected.write().as_str()), (expected, sample));
+    let expected =
+        Tuning { batch_bytes, tile_bytes, fuse_bytes, pieces, vector_bytes, schedules: Vec::new() };
+    assert_eq!((parse(sample), parse(&expected.write())), (Ok(expected.clone()), Ok(expected)));
+    let (sample, shown) = (include_str!("samples/tuning-2.toml"), |tuning: Tuning| {
+        tuning.schedules.into_iter().map(|it| (it.nest, it.schedule.to_string())).collect::<Vec<_>>()
+    });
+    let first = "pair, unroll, promote; step: 32 lanes, t: single, i#2: 4 jammed, x: 8 gathered";
+    assert_eq!(
+        shown(parse(sample).unwrap()),
+        [(Some("Fir<float>, Gain".into()), first.into()), (None, "plain; ".into())]
+    );
+    assert_eq!(parse(sample).unwrap().write(), sample);
     assert_eq!(parse("pieces = 3").unwrap(), Tuning { pieces, ..Tuning::default() });
     for (text, cause) in [
-        ("version = 2", "unknown version"),
+        ("version = 3", "unknown version"),
+        ("[schedule]", "a table under `[[schedule]]`"),
+        ("[[schedule]]\nnest = 'A'", "no `rewrites`"),
+        ("[[schedule]]\nrewrites = 'unrol'", "`unrol` is no rewrite"),
+        ("[[schedule]]\nrewrites = ['unroll']", "must be a string"),
+        ("[[schedule]]\nrewrites = 'plain'\nloops = 'x: 12 lanes'", "a power of two"),
+        ("[[schedule]]\nrewrites = 'plain'\nloops = 'x: single, x: 4 lanes'", "given twice"),
+        ("[[schedule]]\nrewrites = 'plain'\npieces = 2", "unknown key `pieces` in a schedule"),
+        (
+            "[[schedule]]\nrewrites = 'plain'\n[[schedule]]\nrewrites = 'sums'",
+            "a second schedule for all nests",
+        ),
         ("peaces = 2", "unknown key `peaces`"),
         ("pieces = 0", "from 1"),
         ("batch_bytes = '1k'", "whole number"),

@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use sigmac_analysis::{Regime, regime};
 use sigmac_graph::{Diagnostic, InstanceId, Limit, Reason, Runs, VariantId};
 use sigmac_kernel::{Program, Record, Unit};
+use sigmac_machine::Machine;
 
 use crate::behaviour::Behaviour;
 use crate::bounds::Bounds;
@@ -25,8 +26,6 @@ use crate::source::{Usages, check_only_sources_end};
 use crate::{Options, Remarks, libc, split};
 
 const TICKS_PER_NANOSECOND: u64 = 1000;
-const TICKS_PER_OPERATION: f64 = 250.0;
-const TICKS_PER_STREAMED_BYTE: u64 = 100;
 /// Keeps the analysis's sums of times far from overflow.
 const MOST_TICKS: f64 = 1e15;
 
@@ -37,6 +36,7 @@ pub fn assemble(
     network: &Network,
     dialect: Dialect,
     options: &Options,
+    machine: &Machine,
 ) -> Result<(Program, Remarks), Diagnostic> {
     let (sources, dump) = (usages.sources, network.dump);
     let mut starts = IndexMap::with_hasher(FxBuildHasher);
@@ -88,7 +88,7 @@ pub fn assemble(
                     "this instance's initial state is too much",
                 ));
             }
-            let times = times(network, node, &record);
+            let times = times(network, node, &record, machine);
             by_value.insert(key.clone(), Variant { id: records.push(record), times });
         }
         by_blobs.insert((made.interface, made.state), by_value[&key].clone());
@@ -168,13 +168,15 @@ pub fn assemble(
     Ok((program, remarks))
 }
 
-fn times(network: &Network, node: u32, record: &Record) -> Runs {
+fn times(network: &Network, node: u32, record: &Record, machine: &Machine) -> Runs {
+    let ticks_of = |cycles: f64| (machine.nanoseconds(cycles) * TICKS_PER_NANOSECOND as f64).round();
     let interface = network.interface(node);
     let ticks = if network.is_stream(node) {
         let bytes = interface.rates[0].total() * interface.declarations[0].token_bytes;
-        ((bytes * TICKS_PER_STREAMED_BYTE) as f64).min(MOST_TICKS)
+        (bytes as f64 * ticks_of(machine.core.overheads.stream_byte)).min(MOST_TICKS)
     } else {
-        (record.operations * TICKS_PER_OPERATION).min(MOST_TICKS) / interface.transitions as f64
+        (record.operations * ticks_of(machine.core.overheads.operation)).min(MOST_TICKS)
+            / interface.transitions as f64
     };
     Runs::repeat(interface.transitions, ticks.ceil() as u64)
 }

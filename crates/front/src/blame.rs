@@ -60,7 +60,7 @@ fn explain_undeclared(sources: &Sources, mut error: Diagnostic) -> Diagnostic {
         };
         let Some(at) = entity.span.clone().rfind(is_there) else { continue };
         error.labels[0].location = tokens.exact_location(at);
-        if entity.port_named(tokens, wrong).is_some() {
+        if entity.port_named(wrong).is_some() {
             return error.help(format!("`{wrong}` is a port; `exchange({wrong} x)` names its token `x`"));
         }
         let declared = entity.span.clone().filter(|&at| module.declared_at(at).is_some());

@@ -137,6 +137,14 @@ fn translate(
     target.as_ref().map(source::check).transpose()?;
     libc::add_statics(target.as_ref().unwrap_or(&usages), &mut dump);
     let network = Network::new(&sources, &dump)?;
-    assemble::assemble(target.as_ref().unwrap_or(&usages), cross.as_ref(), &network, dialect, options)
-        .map_err(alone)
+    let machine = sigmac_machine::Machine::from_macros(toolchain.macros());
+    assemble::assemble(
+        target.as_ref().unwrap_or(&usages),
+        cross.as_ref(),
+        &network,
+        dialect,
+        options,
+        &machine,
+    )
+    .map_err(alone)
 }

@@ -13,6 +13,8 @@ typedef struct {
   const char *name;
   long long count, token_bytes;
   unsigned first;
+  // An interface's declarations are also a hash table of their names, with a bucket each. These count from 1.
+  int bucket, next_in_bucket;
 } declaration;
 
 struct sc_node {
@@ -164,7 +166,7 @@ int sc_take(const sc_argument *arguments, int index, const volatile void *field,
 void sc_declare(const char *name, sc_token_type type, long long count, long long window, const void *defaults,
                 long long default_bytes) {
   declaration *last = top->declarations.size ? (declaration *)(top->declarations.bytes + top->declarations.size) - 1 : NULL;
-  declaration port = {name, count, type.size, last ? last->first + (unsigned)llabs(last->count) : 0};
+  declaration port = {name, count, type.size, last ? last->first + (unsigned)llabs(last->count) : 0, 0, 0};
   if (count > 2 * sc_limits.links || (port_count += llabs(count)) > 2 * sc_limits.links)
     sc_fault(SC_LIMIT, top->site, NULL, "links");
   sc_put(&top->declarations, &port, sizeof port);
@@ -208,6 +210,22 @@ void sc_repeat(long long count) {
 
 void sc_end_repeat(void) { spec_step(END_REPEAT); }
 
+static int bucket_of(const char *name, int buckets) {
+  uint32_t hash = 0;
+  while (*name) hash = (hash ^ (unsigned char)*name++) * 16777619u;
+  return (int)(hash % (uint32_t)buckets);
+}
+
+static declaration *index_declarations(const declaration *declared, int count) {
+  declaration *all = memcpy(sc_need(malloc((size_t)count * sizeof *all)), declared, (size_t)count * sizeof *all);
+  for (int index = 0; index < count; index++) {
+    int *bucket = &all[bucket_of(all[index].name, count)].bucket;
+    all[index].next_in_bucket = *bucket;
+    *bucket = index + 1;
+  }
+  return all;
+}
+
 void sc_end_interface(void) {
   // A blob is never empty, and differs from those of fields, which start with a small number.
   static sc_buffer blob;
@@ -218,10 +236,10 @@ void sc_end_interface(void) {
   static declaration *const none = NULL;
   while (shared_declarations.size <= top->interface * sizeof none) sc_put(&shared_declarations, &none, sizeof none);
   declaration **shared = (declaration **)shared_declarations.bytes + top->interface;
-  if (is_new && top->declarations.size)
-    *shared = memcpy(sc_need(malloc(top->declarations.size)), top->declarations.bytes, top->declarations.size);
+  const int count = (int)(top->declarations.size / sizeof(declaration));
+  if (is_new && count) *shared = index_declarations((declaration *)top->declarations.bytes, count);
   top->node->declarations = *shared;
-  top->node->declaration_count = (int)(top->declarations.size / sizeof(declaration));
+  top->node->declaration_count = count;
 }
 
 void sc_claimed(int site, sc_real value) { sc_put64(&claims, sc_whole(site, "the exchange's size or index", value)); }
@@ -319,8 +337,10 @@ static uint32_t number_of(int site, sc_handle handle) {
 sc_port_value sc_find_port(int site, sc_handle handle, int inside, const char *name, int indexed, sc_real number) {
   number_of(site, handle);
   long long element = sc_whole(site, "the port's index", number);
-  for (int index = 0; index < handle->declaration_count; index++) {
-    const declaration *port = &handle->declarations[index];
+  const int count = handle->declaration_count;
+  for (int next = count ? handle->declarations[bucket_of(name, count)].bucket : 0; next;) {
+    const declaration *port = &handle->declarations[next - 1];
+    next = port->next_in_bucket;
     if (strcmp(port->name, name)) continue;
     if (indexed && port->count < 0) sc_fault(SC_MISUSE, site, handle, "the port `%s` is not an array", name);
     if (!indexed && port->count >= 0)
@@ -334,9 +354,12 @@ sc_port_value sc_find_port(int site, sc_handle handle, int inside, const char *n
 // A variable of the user's may hold anything.
 static const declaration *declaration_of(int site, sc_port_value port) {
   int is_set = is_node(port.node) && (port.inside == 0 || port.inside == 1);
-  for (int index = 0; is_set && index < port.node->declaration_count; index++) {
-    const declaration *declared = &port.node->declarations[index];
-    if (port.index < declared->first + llabs(declared->count)) return declared;
+  for (int low = 0, high = is_set ? port.node->declaration_count : 0; low < high;) {
+    const int middle = low + (high - low) / 2;
+    const declaration *declared = &port.node->declarations[middle];
+    if (port.index < declared->first) high = middle;
+    else if (port.index >= declared->first + llabs(declared->count)) low = middle + 1;
+    else return declared;
   }
   sc_fault(SC_MISUSE, site, NULL, "the port was never set");
 }

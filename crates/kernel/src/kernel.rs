@@ -37,6 +37,8 @@ pub struct Variable {
     /// For readers of the generated C; not unique.
     pub name: String,
     pub scalar: Scalar,
+    /// In a nest: the stage that the variable comes from, if any, by its first fold's place among the nest's.
+    pub stage: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -185,6 +187,15 @@ impl Scalar {
 
     pub fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// The integers of the same size.
+    pub fn signed(self) -> Self {
+        crate::value::integer_of(self.bytes(), true)
+    }
+
+    pub fn unsigned(self) -> Self {
+        crate::value::integer_of(self.bytes(), false)
     }
 }
 

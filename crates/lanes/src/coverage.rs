@@ -9,16 +9,20 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use sigmac_kernel::build::{
+    add, as_integer, integer, long, multiply, new_memory, new_variable, read, repeat,
+};
+use sigmac_kernel::linear::Linear;
+use sigmac_kernel::range::{Ranges, passes};
+use sigmac_kernel::value::integer_of;
+use sigmac_kernel::walk::{
+    any_node, assigned, each_access, each_node_mut, memories, node_count, own_accesses,
+};
 use sigmac_kernel::{
     Expression, Kernel, Loop, MemoryId, Place, Scalar, Statement, Storage, Token, VariableId,
 };
 
-use crate::build::{add, as_integer, integer, long, multiply, new_memory, new_variable, read, repeat};
 use crate::fold::Folder;
-use crate::linear::Linear;
-use crate::range::{Ranges, passes};
-use crate::value::integer_of;
-use crate::walk::{any_node, assigned, each_access, each_node_mut, memories, node_count, own_accesses};
 
 /// The most pieces into which strided or tabled stores are written out.
 const MOST_PIECES: i64 = 1 << 16;

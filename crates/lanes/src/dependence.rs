@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use sigmac_kernel::linear::Linear;
+use sigmac_kernel::range::{Range, Ranges, passes};
+use sigmac_kernel::walk::{Variables, allocated, any_node, assigned, blocks, own_accesses, written};
 use sigmac_kernel::{Expression, Kernel, Loop, MemoryId, Statement};
 
-use crate::linear::Linear;
 use crate::liveness::{exposed, live_after};
-use crate::range::{Range, Ranges, passes};
-use crate::walk::{Variables, allocated, any_node, assigned, blocks, own_accesses, written};
 
 /// A load or store inside a loop. It touches `coefficient * counter + fixed + moving` and the `size - 1` units after
 /// that: tokens of a port, else bytes.
@@ -146,6 +146,12 @@ pub(crate) fn carried_variables(each: &Loop, live_after: &Variables) -> Variable
     let mut carried = assigned(&each.body);
     carried.retain(|variable| exposed.contains(variable) || live_after.contains(variable));
     carried
+}
+
+/// Whether no pass needs another's results.
+pub(crate) fn is_parallel(each: &Loop) -> bool {
+    carried_variables(each, &Variables::new()).is_empty()
+        && carried_memories(each, &Ranges::default()).is_empty()
 }
 
 /// Whether the passes of `each`, which must borrow from the simplified `kernel`, can run in any order, and leave

@@ -1,13 +1,12 @@
 //! Simplifies one operation whose operands are already simple: `(x + 2) + 3` becomes `x + 5`.
 
 use index_vec::IndexVec;
+use sigmac_kernel::build::{as_integer, binary, cast, compare, integer, select};
+use sigmac_kernel::linear::Linear;
+use sigmac_kernel::range::{Range, Ranges};
+use sigmac_kernel::value;
+use sigmac_kernel::walk::{each_node_mut, may_trap};
 use sigmac_kernel::{BinaryOperator, Comparison, Expression, Memory, MemoryId, Place, Scalar, Storage};
-
-use crate::build::{as_integer, binary, cast, compare, integer, select};
-use crate::linear::Linear;
-use crate::range::{Range, Ranges};
-use crate::value;
-use crate::walk::{each_node_mut, may_trap};
 
 pub struct Folder<'a> {
     pub memories: &'a IndexVec<MemoryId, Memory>,

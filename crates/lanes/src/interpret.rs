@@ -2,13 +2,12 @@
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
+use sigmac_kernel::value;
 use sigmac_kernel::{Expression, Kernel, MemoryId, Place, Scalar, Statement, Storage, VariableId};
-
-use crate::value;
 
 /// The memories and variables that a kernel takes from outside.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Machine {
+pub struct Memories {
     pub variables: Vec<(VariableId, u64)>,
     pub arguments: Vec<Buffer>,
     pub fields: Vec<Vec<u8>>,
@@ -32,17 +31,17 @@ pub struct Tokens {
 
 /// Fails on an access out of bounds, a division that traps, a variable without a value, opaque code, and a call
 /// whose result depends on the C library. Fresh local memory holds the byte 0xA5.
-pub fn interpret(kernel: &Kernel, machine: &mut Machine) -> Result<(), String> {
+pub fn interpret(kernel: &Kernel, outside: &mut Memories) -> Result<(), String> {
     let mut variables: IndexVec<VariableId, _> = kernel.variables.iter().map(|_| None).collect();
-    for &(variable, bits) in &machine.variables {
+    for &(variable, bits) in &outside.variables {
         variables[variable] = Some(bits);
     }
-    Interpreter { kernel, machine, variables, locals: FxHashMap::default() }.block(&kernel.body)
+    Interpreter { kernel, outside, variables, locals: FxHashMap::default() }.block(&kernel.body)
 }
 
 struct Interpreter<'a> {
     kernel: &'a Kernel,
-    machine: &'a mut Machine,
+    outside: &'a mut Memories,
     variables: IndexVec<VariableId, Option<u64>>,
     locals: FxHashMap<MemoryId, Vec<u8>>,
 }
@@ -106,7 +105,7 @@ impl Interpreter<'_> {
         let memory = &self.kernel.memories[place.memory];
         let whole = match memory.storage {
             Storage::Port { declaration } => {
-                self.machine.ports.get_mut(declaration as usize).zip(token).and_then(
+                self.outside.ports.get_mut(declaration as usize).zip(token).and_then(
                     |(port, (element, index))| {
                         let mut tokens = port.elements.get_mut(element)?.chunks_exact_mut(port.token_bytes);
                         Some((tokens.nth(index)?, 0))
@@ -114,11 +113,11 @@ impl Interpreter<'_> {
                 )
             }
             Storage::Field { index } => {
-                self.machine.fields.get_mut(index as usize).map(|bytes| (&mut bytes[..], 0))
+                self.outside.fields.get_mut(index as usize).map(|bytes| (&mut bytes[..], 0))
             }
             Storage::Local => self.locals.get_mut(&place.memory).map(|bytes| (&mut bytes[..], 0)),
             Storage::Argument { index } => self
-                .machine
+                .outside
                 .arguments
                 .get_mut(index as usize)
                 .map(|buffer| (&mut buffer.bytes[..], buffer.origin)),

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use sigmac_kernel::walk::{Variables, add_reads, blocks, blocks_mut, each_access, expressions, may_trap};
 use sigmac_kernel::{Kernel, Loop, MemoryId, Statement, Storage};
-
-use crate::walk::{Variables, add_reads, blocks, blocks_mut, each_access, expressions, may_trap};
 
 /// Turns the variables that are live after the statement into those that are live before it.
 pub fn step_back(statement: &Statement, live: &mut Variables) {

@@ -1,13 +1,12 @@
 //! Evaluates addresses at compile time, looking into constant tables.
 
 use num_integer::gcd;
+use sigmac_kernel::build::as_integer;
+use sigmac_kernel::linear::Linear;
+use sigmac_kernel::range::passes;
+use sigmac_kernel::value;
+use sigmac_kernel::walk::mentions;
 use sigmac_kernel::{Expression, Kernel, Loop, Storage, VariableId};
-
-use crate::build::as_integer;
-use crate::linear::Linear;
-use crate::range::passes;
-use crate::value;
-use crate::walk::mentions;
 
 const MOST_POINTS: i64 = 1 << 16;
 

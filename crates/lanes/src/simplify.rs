@@ -6,17 +6,17 @@
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
-use sigmac_kernel::{BinaryOperator, Expression, Kernel, Loop, Memory, MemoryId, Statement, VariableId};
-
-use crate::build::as_integer;
-use crate::fold::Folder;
-use crate::liveness::remove_dead_code;
-use crate::passes::induction::close_inductions;
-use crate::range::{Ranges, passes};
-use crate::walk::{
+use sigmac_kernel::build::as_integer;
+use sigmac_kernel::range::{Ranges, passes};
+use sigmac_kernel::walk::{
     Variables, add_reads, any_node, assigned, each_node_mut, expressions_mut, mentions, mentions_any,
     node_count,
 };
+use sigmac_kernel::{BinaryOperator, Expression, Kernel, Loop, Memory, MemoryId, Statement, VariableId};
+
+use crate::fold::Folder;
+use crate::liveness::remove_dead_code;
+use crate::rewrites::induction::close_inductions;
 
 /// Longer index expressions stay in their variables, lest copies of copies grow without bound.
 const LONGEST_COPIED: usize = 24;

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use sigmac_graph::Diagnostic;
+use sigmac_vector::Function;
 
 use crate::admission::{ClockId, Clocks, PartId};
 use crate::codebook::Codebook;
@@ -35,7 +36,7 @@ struct Assembler<'a> {
     /// Rings that a task of their own mirrors.
     mirrored_apart: FxHashSet<RingId>,
     allocator: Allocator<'a>,
-    nests: IndexMap<String, CompiledNest>,
+    nests: IndexMap<(i64, bool, Function), CompiledNest>,
 }
 
 pub(crate) fn assemble(
@@ -79,6 +80,7 @@ pub(crate) fn assemble(
     let Folded { network, homes, flow, .. } = folded;
     let network = std::rc::Rc::unwrap_or_clone(network);
     Ok(Plan {
+        machine: options.machine,
         threads: options.cores,
         network,
         homes,
@@ -152,7 +154,7 @@ impl Assembler<'_> {
             batch: draft.batch,
             cursors: draft.cursors.clone(),
             sweeps,
-            nanoseconds: task_nanoseconds(draft),
+            nanoseconds: task_nanoseconds(draft, &self.codebook.machine),
             concurrency: draft.concurrency,
             site,
             share: None,
@@ -235,19 +237,17 @@ impl Assembler<'_> {
                 )
             }
         };
-        Sweep { nest, partial_nest, stages, operands, lag: sweep.halo.lag, lead: sweep.halo.lead }
+        let DraftSweep { halo, nanoseconds, apart, .. } = *sweep;
+        Sweep { nest, partial_nest, stages, operands, lag: halo.lag, lead: halo.lead, nanoseconds, apart }
     }
 
     fn nest(&mut self, sweep: &DraftSweep, built: Built, repeats: i64, firings: Firings) -> NestId {
-        let compiled = self.codebook.compile(&built.nest, firings);
-        let entry = self.nests.entry(format!("{repeats} {}", compiled.body));
+        let name = summary::nest_name(self.folded, &sweep.folds);
+        let compiled = self.codebook.compile(&built, &name, firings);
+        let entry = self.nests.entry((repeats, compiled.schedule.is_plain(), compiled.function.clone()));
         let id = NestId::new(entry.index());
-        let names = sweep
-            .folds
-            .iter()
-            .map(|&fold| summary::agent_name(self.folded, self.folded.folds[fold].members[0]));
         entry.or_insert_with(|| CompiledNest {
-            name: names.dedup().take(4).join(", "),
+            name,
             is_partial: firings == Firings::Counted,
             unit: built.unit,
             repeats,
@@ -275,7 +275,7 @@ impl Assembler<'_> {
         let apart = (heavy || !matches!(options.method, Method::Auto)) && !has_conditional_sink
             || site(nodes).is_none();
         let weight = |nodes: &[NodeId]| nodes.iter().map(|&node| 1.0 + folded.node_work(node)).sum::<f64>();
-        let nanoseconds_per_weight = task_nanoseconds(draft) / weight(nodes);
+        let nanoseconds_per_weight = task_nanoseconds(draft, &options.machine) / weight(nodes);
         let task = |nodes: &[NodeId]| {
             let accesses = nodes
                 .iter()

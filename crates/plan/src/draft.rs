@@ -4,7 +4,7 @@ use crate::admission::ClockId;
 use crate::cut::Halo;
 use crate::fold::{FoldId, Reach};
 use crate::nest::Layout;
-use crate::plan::{Cursor, Kind};
+use crate::plan::{Apart, Cursor, Kind};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Draft {
@@ -36,6 +36,7 @@ pub(crate) struct DraftSweep {
     pub halo: Halo,
     /// In an iteration.
     pub nanoseconds: f64,
+    pub apart: Option<Apart>,
 }
 
 #[derive(Clone, Debug)]

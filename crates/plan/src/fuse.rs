@@ -1,7 +1,7 @@
 //! Fuses a task's folds into sweeps: loop nests in which tokens pass through local arrays or registers.
 //!
 //! `decimate, demodulate, filters, gains, sum` becomes three sweeps, because a window lies before the second and the
-//! third. Where folds could be one nest or several, the estimates of `sigmac_lanes` choose.
+//! third. Where folds could be one nest or several, the Machine's costs choose.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use crate::cut::{Halo, Team, common_steps};
 use crate::draft::{Draft, DraftNest, DraftSweep};
 use crate::fold::{FoldId, Folded, Form, Reach};
 use crate::nest::{Layout, are_like};
-use crate::plan::Kind;
+use crate::plan::{Apart, Kind};
 
 /// Keeps a nest quick to compile.
 const MOST_STAGES: usize = 48;
@@ -20,11 +20,6 @@ const MOST_STAGES_TRIED_APART: usize = 6;
 /// A nest is told to expect as many steps at once as move about this much.
 const TYPICAL_BYTES: f64 = 1024.0 * 1024.0;
 const MOST_TYPICAL_STEPS: f64 = 1024.0;
-/// What the runtime takes to make an exchange from its tables, and to gather a token.
-const EXCHANGE_NANOSECONDS: f64 = 12.0;
-const GATHER_NANOSECONDS: f64 = 1.0;
-/// To pass a byte through a ring in the cache, rather than through a register.
-const RING_NANOSECONDS_PER_BYTE: f64 = 0.004;
 
 /// `None` if the team's step is longer than the tokens of one of its cycles last.
 pub(crate) fn fuse(folded: &Folded, team: &Team, codebook: &mut Codebook) -> Option<Draft> {
@@ -61,11 +56,12 @@ pub(crate) fn fuse(folded: &Folded, team: &Team, codebook: &mut Codebook) -> Opt
     }
     let halo = |position: usize| team.halos.as_ref().map_or(Halo::default(), |halos| halos[position]);
     let mut sweeps = Vec::new();
-    for run in fusible_runs(folded, &team.folds, fuser.codebook.longest_chain(), halo) {
-        let halo = halo(run.start);
-        sweeps.extend(
-            fuser.best_sweeps(&team.folds[run]).into_iter().map(|sweep| DraftSweep { halo, ..sweep }),
-        );
+    for (run, why) in fusible_runs(folded, &team.folds, fuser.codebook.longest_chain(), halo) {
+        let (halo, mut apart) = (halo(run.start), why.or(team.apart));
+        for sweep in fuser.best_sweeps(&team.folds[run]) {
+            let next = if sweep.nest.is_some() { Apart::Cost } else { Apart::Length };
+            sweeps.push(DraftSweep { halo, apart: apart.replace(next), ..sweep });
+        }
     }
     let mut draft = Draft { shares_code, ..Draft::new(kind, steps, sweeps) };
     let cyclic = draft.reaches().filter(|reach| fuser.closes_a_cycle(reach));
@@ -73,15 +69,16 @@ pub(crate) fn fuse(folded: &Folded, team: &Team, codebook: &mut Codebook) -> Opt
     Some(draft)
 }
 
-/// The longest runs of folds that can be one nest.
+/// The longest runs of folds that can be one nest, each with why it is not part of the one before.
 fn fusible_runs(
     folded: &Folded,
     folds: &[FoldId],
     longest_chain: usize,
     halo: impl Fn(usize) -> Halo,
-) -> Vec<Range<usize>> {
+) -> Vec<(Range<usize>, Option<Apart>)> {
     let in_kernels = |fold: FoldId| matches!(folded.folds[fold].form, Form::Kernel | Form::Copy);
     let (mut runs, mut start, mut stages, mut chain_start) = (Vec::new(), 0, 0, 0);
+    let mut why = None;
     let mut writers = FxHashMap::<_, FxHashSet<_>>::default();
     for (position, &id) in folds.iter().enumerate() {
         let fold = &folded.folds[id];
@@ -104,7 +101,12 @@ fn fusible_runs(
             let is_too_long =
                 !fold.stateless && fold.members.len() == 1 && position - chain_start == longest_chain;
             if !joins || stages == MOST_STAGES || is_too_long {
-                runs.push(start..position);
+                let apart = match () {
+                    () if joins => Apart::Length,
+                    () if in_kernels(id) && in_kernels(folds[start]) => Apart::Window,
+                    () => Apart::NoKernel,
+                };
+                runs.push((start..position, why.replace(apart)));
                 (start, stages, chain_start) = (position, 0, position);
                 writers.clear();
             }
@@ -113,7 +115,7 @@ fn fusible_runs(
             writers.entry(reach.ring).or_default().insert(id);
         }
     }
-    runs.push(start..folds.len());
+    runs.push((start..folds.len(), why));
     runs
 }
 
@@ -172,13 +174,17 @@ impl Fuser<'_> {
                 .flat_map(|folds| {
                     fusible_runs(folded, folds, usize::MAX, |_| Halo::default())
                         .into_iter()
-                        .map(|run| &folds[run])
+                        .map(|(run, _)| &folds[run])
                 })
                 .collect();
             let sweeps: Vec<_> =
                 runs.into_iter().map(|folds| self.nest_sweep(Layout::new(folded, folds))).collect();
             let cost = |sweeps: &[DraftSweep]| sweeps.iter().map(|sweep| sweep.nanoseconds).sum::<f64>();
-            if cost(&sweeps) < cost(&best) {
+            // A schedule that names a nest asks for that nest.
+            let named = |sweeps: &[DraftSweep]| {
+                sweeps.iter().filter(|it| self.codebook.is_named(folded, &it.folds)).count()
+            };
+            if (named(&best), cost(&sweeps)) < (named(&sweeps), cost(&best)) {
                 best = sweeps;
             }
         }
@@ -195,35 +201,39 @@ impl Fuser<'_> {
             self.codebook.estimate(folded, &layout, self.shares_code, typical_count);
         let reaches: Vec<_> =
             layout.reaches.values().map(|&reach| folded.coarsen(reach, layout.steps, self.steps)).collect();
-        let ring_bytes = reaches.iter().map(|reach| folded.bundles[reach.ring].bytes()).sum::<f64>();
-        let traffic = ring_bytes.min(layout.folds.iter().map(|&fold| folded.traffic(fold)).sum());
         DraftSweep {
             folds: layout.folds.clone(),
             nest: Some(DraftNest { layout, typical_count, preferred_steps }),
             reaches,
-            halo: Halo::default(),
-            nanoseconds: nanoseconds + traffic * RING_NANOSECONDS_PER_BYTE,
+            nanoseconds,
+            ..DraftSweep::default()
         }
     }
 
     fn table_sweep(&self, id: FoldId) -> DraftSweep {
         let (folded, fold) = (self.folded, &self.folded.folds[id]);
+        let (machine, overheads) = (self.codebook.machine, &self.codebook.machine.core.overheads);
         let overhead =
             fold.members.iter().filter(|_| !matches!(fold.form, Form::Read | Form::Write)).map(|&member| {
                 let node = &folded.network.nodes[member];
                 let transitions = node
                     .instance
                     .map_or(1, |instance| folded.program.graph.instances[instance].transitions());
+                let has_fire = node
+                    .instance
+                    .and_then(|it| folded.program.code_of(it))
+                    .is_none_or(|it| it.fire.is_some());
+                let each =
+                    if fold.form == Form::Actor && !has_fire { overheads.exchange } else { overheads.firing };
                 let scattered = node
                     .ports
                     .iter()
                     .filter(|access| folded.network.shapes[access.shape].stride > 1)
                     .map(|access| access.tokens);
                 node.cycles as f64
-                    * (transitions as f64 * EXCHANGE_NANOSECONDS
-                        + scattered.sum::<i64>() as f64 * GATHER_NANOSECONDS)
+                    * (transitions as f64 * each + scattered.sum::<i64>() as f64 * overheads.gather)
             });
-        let nanoseconds = folded.work(id) + overhead.sum::<f64>();
+        let nanoseconds = folded.work(id) + machine.nanoseconds(overhead.sum());
         DraftSweep {
             folds: vec![id],
             reaches: self.coarse_reaches(id).collect(),

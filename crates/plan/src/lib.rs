@@ -1,14 +1,17 @@
 //! Internal to sigmac: groups and orders the source graph's firings, and gives them memory.
 //!
-//! [`plan`] reads as the list of passes. Each is a module with a small example on top.
+//! [`plan`] reads as the list of passes. Each is a module with a small example on top. After each, the
+//! [`Watch`] may check and print what it has left.
 
 mod admission;
 mod assemble;
 mod batch;
+mod check;
 mod codebook;
 mod cut;
 mod draft;
 mod fold;
+mod forms;
 mod fuse;
 mod grid;
 mod latency;
@@ -24,6 +27,8 @@ mod rings;
 mod share;
 mod site;
 mod summary;
+mod text;
+mod watch;
 
 use std::sync::Arc;
 
@@ -47,9 +52,9 @@ pub use network::{
 pub use options::{Clusters, Goal, Method, Options, Tuning};
 pub use plan::*;
 use predict::Prediction;
-pub use predict::RUN_NANOSECONDS;
 pub use site::Site;
 pub use summary::Summary;
+pub use watch::{Dump, Watch};
 
 /// The graph must be consistent and live. If it is dynamic, that and the repetitions are of its static parts.
 pub fn plan(program: &Program, repetitions: &Repetitions, options: &Options) -> Result<Plan, Diagnostic> {
@@ -57,6 +62,7 @@ pub fn plan(program: &Program, repetitions: &Repetitions, options: &Options) -> 
         // Its actors share their globals, and so a cluster.
         let mut whole = plan(program, repetitions, &Options { clusters: None, ..options.clone() })?;
         whole.tasks.iter_mut().for_each(|task| task.site = Site::Host);
+        options.watch.plan("plan-on-host", program, &whole)?;
         return Ok(whole);
     }
     memory::check_tokens(&program.graph, repetitions)?;
@@ -66,37 +72,84 @@ pub fn plan(program: &Program, repetitions: &Repetitions, options: &Options) -> 
     let waiting = Waiting::find(&program.graph, &flow, &clocks);
     let source = Source { program, repetitions, flow: &flow, clocks: &clocks, waiting: &waiting };
     // A grouping that would deadlock is rolled back: first to its folds, then to cycles that take turns.
-    let attempts = [(true, false), (false, false), (true, true), (false, true)];
-    let fuse_matters = |&(fuse, _): &(bool, bool)| fuse || !matches!(options.method, Method::None);
-    let plan = attempts.into_iter().filter(fuse_matters).find_map(|(fuse, cautious)| {
-        let cycles = match &regime {
-            Regime::Static(choices) => Cycles::find(&program.graph, repetitions, choices, cautious),
-            Regime::Dynamic => network::regions(program, &flow, !matches!(options.method, Method::Auto)),
-        };
-        let network = network::wire(program, repetitions, &flow, &cycles, options.clusters.is_some());
-        let mut folded = match &options.method {
-            Method::Auto => {
-                fold::fold(source, network, |network, node| Company::Group(network.nodes[node].region))
-            }
-            Method::None => fold::fold(source, network, cut::company(&program.graph, &Grouping::default())),
-            Method::Grouped(grouping) => fold::fold(source, network, cut::company(&program.graph, grouping)),
-        };
-        fold::interleave(&mut folded);
-        fold::slice(&mut folded, &cycles);
-        let mut codebook = Codebook::new(&folded, options);
-        let (folded, schedule) = match &options.method {
-            Method::Auto if fuse => fastest_cut(folded, options, &mut codebook)?,
-            method => {
-                let grouping =
-                    if let Method::Grouped(grouping) = method { grouping } else { &Grouping::default() };
-                let teams = cut::group(&mut folded, grouping, fuse);
-                let schedule = schedule(&folded, &teams, options, &mut codebook)?;
-                (folded, schedule)
-            }
-        };
-        Some(assemble::assemble(folded, schedule, options, &mut codebook, !fuse))
-    });
-    plan.expect("single folds and knots can run whatever the graph can")
+    let attempts = [
+        (None, true, false),
+        (Some("rollback-unfused"), false, false),
+        (Some("rollback-knots"), true, true),
+        (Some("rollback-knots-unfused"), false, true),
+    ];
+    for (name, fuse, cautious) in attempts {
+        if !fuse && matches!(options.method, Method::None) {
+            continue;
+        }
+        match options.watch.within(name, || passes(source, &regime, options, fuse, cautious)) {
+            Ok(plan) => return Ok(plan),
+            Err(Stop::Error(error)) => return Err(error),
+            Err(Stop::Deadlock) => {}
+        }
+    }
+    unreachable!("single folds and knots can run whatever the graph can")
+}
+
+/// Why an attempt gave no plan.
+#[derive(Debug)]
+enum Stop {
+    /// Another attempt may do better.
+    Deadlock,
+    Error(Diagnostic),
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(error: Diagnostic) -> Self {
+        Self::Error(error)
+    }
+}
+
+fn deadlock(watch: &Watch, reason: &str) -> Stop {
+    watch.show("deadlock", || format!("{reason}\n"));
+    Stop::Deadlock
+}
+
+fn passes(
+    source: Source,
+    regime: &Regime,
+    options: &Options,
+    fuse: bool,
+    cautious: bool,
+) -> Result<Plan, Stop> {
+    let Source { program, repetitions, flow, .. } = source;
+    let (graph, watch, no_groups) = (&program.graph, &options.watch, Grouping::default());
+    let is_auto = matches!(options.method, Method::Auto);
+    let grouping = if let Method::Grouped(grouping) = &options.method { grouping } else { &no_groups };
+
+    let cycles = match regime {
+        Regime::Static(choices) => Cycles::find(graph, repetitions, choices, cautious),
+        Regime::Dynamic => network::regions(program, flow, !is_auto),
+    };
+    let network = network::wire(program, repetitions, flow, &cycles, options.clusters.is_some());
+    watch.network("network", graph, &network)?;
+    let mut folded = match is_auto {
+        true => fold::fold(source, network, |network, node| Company::Group(network.nodes[node].region)),
+        false => fold::fold(source, network, cut::company(graph, grouping)),
+    };
+    watch.folds("fold", &folded)?;
+    fold::interleave(&mut folded);
+    watch.folds("interleave", &folded)?;
+    fold::slice(&mut folded, &cycles);
+    watch.folds("slice", &folded)?;
+    let mut codebook = Codebook::new(&folded, options);
+    let (folded, schedule) = if is_auto && fuse {
+        fastest_cut(folded, options, &mut codebook)?
+    } else {
+        let teams = cut::group(&mut folded, grouping, fuse);
+        watch.teams("cut", &folded, &teams)?;
+        let schedule = schedule(&folded, &teams, options, &mut codebook)?;
+        (folded, schedule)
+    };
+    let plan = assemble::assemble(folded, schedule, options, &mut codebook, !fuse)?;
+    watch.nests(&plan)?;
+    watch.plan("plan", program, &plan)?;
+    Ok(plan)
 }
 
 /// Tasks that are sized, and proved free of deadlock.
@@ -111,7 +164,7 @@ fn fastest_cut<'a>(
     folded: Folded<'a>,
     options: &Options,
     codebook: &mut Codebook,
-) -> Option<(Folded<'a>, Schedule)> {
+) -> Result<(Folded<'a>, Schedule), Stop> {
     /// More tasks must promise this much, as they cost latency and memory.
     const WORTHWHILE: f64 = 0.9;
     /// A step of a fused task takes at most this part of a core's share of its cluster's memory.
@@ -125,30 +178,56 @@ fn fastest_cut<'a>(
         None if has_state && cores > 1 => vec![1, cores, 2 * cores],
         None => vec![1],
     };
-    let mut best: Option<(Folded, Schedule)> = None;
-    for pieces in counts {
+    let watch = &options.watch;
+    let weights = codebook.weights(&folded, has_state && (cores > 1 || counts != [1]));
+    let mut best: Option<(usize, Folded, Schedule)> = None;
+    for &pieces in &counts {
         let mut folded = folded.clone();
-        let teams = cut::cut(&mut folded, cores, pieces, fuse_bytes);
-        let Some(schedule) = schedule(&folded, &teams, options, codebook) else { continue };
+        let name = (counts.len() > 1).then(|| format!("pieces-{pieces}"));
+        let attempt = watch.within(name.as_deref(), || {
+            let teams = cut::cut(&mut folded, cores, pieces, fuse_bytes, &weights);
+            watch.teams("cut", &folded, &teams)?;
+            schedule(&folded, &teams, options, codebook)
+        });
+        let schedule = match attempt {
+            Err(Stop::Deadlock) => continue,
+            attempt => attempt?,
+        };
         if best
             .as_ref()
-            .is_none_or(|(_, best)| schedule.prediction.period < WORTHWHILE * best.prediction.period)
+            .is_none_or(|(.., best)| schedule.prediction.period < WORTHWHILE * best.prediction.period)
         {
-            best = Some((folded, schedule));
+            best = Some((pieces, folded, schedule));
         }
     }
-    best
+    let (pieces, folded, schedule) = best.ok_or(Stop::Deadlock)?;
+    if counts.len() > 1 {
+        let period = schedule.prediction.period;
+        watch.show(&format!("chose-pieces-{pieces}"), || {
+            format!("predicted period {period:.1} ns; more pieces had to take less than {WORTHWHILE} of it\n")
+        });
+    }
+    Ok((folded, schedule))
 }
 
-fn schedule(folded: &Folded, teams: &[Team], options: &Options, codebook: &mut Codebook) -> Option<Schedule> {
+fn schedule(
+    folded: &Folded,
+    teams: &[Team],
+    options: &Options,
+    codebook: &mut Codebook,
+) -> Result<Schedule, Stop> {
     /// Under a goal, batches grow until they leave this much of its period unused.
     const HEADROOM: f64 = 0.7;
+    let watch = &options.watch;
+    let drafts: Option<Vec<_>> = teams.iter().map(|team| fuse::fuse(folded, team, codebook)).collect();
     let mut drafts =
-        teams.iter().map(|team| fuse::fuse(folded, team, codebook)).collect::<Option<Vec<_>>>()?;
+        drafts.ok_or_else(|| deadlock(watch, "a team's step outlasts the tokens of its cycle"))?;
     predict::correct(folded, &mut drafts, options);
+    watch.drafts("fuse", folded, &drafts, None)?;
     let mut clocks = folded.clocks.clone();
     if !folded.network.dynamic {
         clocks.assign(folded, &mut drafts);
+        watch.drafts("clocks", folded, &drafts, Some(&clocks))?;
     }
     /// Links that can grow start this many times smaller.
     const DYNAMIC_SHARE: u64 = 4;
@@ -156,18 +235,23 @@ fn schedule(folded: &Folded, teams: &[Team], options: &Options, codebook: &mut C
     let sizes = if options.goal.is_some() { vec![0, full / 256, full / 16, full] } else { vec![full] };
     if let Some(clusters) = options.clusters {
         share::count(folded, &mut drafts, clusters);
+        watch.drafts("share", folded, &drafts, Some(&clocks))?;
     }
     for batch_bytes in sizes {
         batch::batch(folded, &mut drafts, options, batch_bytes);
         if options.goal.as_ref().is_none_or(|goal| {
-            predict::predict(folded, &drafts, options.all_cores()).period <= HEADROOM * goal.nanoseconds
+            predict::predict(folded, &drafts, options).period <= HEADROOM * goal.nanoseconds
         }) {
             break;
         }
     }
-    let mut prediction = predict::predict(folded, &drafts, options.all_cores());
+    watch.drafts("batch", folded, &drafts, Some(&clocks))?;
+    let mut prediction = predict::predict(folded, &drafts, options);
     let asked = options.goal.as_ref().map(|goal| goal.nanoseconds).filter(|period| period.is_finite());
     prediction.wait = latency::wait_for_input(folded, &drafts, &clocks, asked.unwrap_or(0.0));
-    let rings = rings::size(folded, &mut drafts, &clocks, options)?;
-    Some(Schedule { drafts, clocks, rings, prediction })
+    let rings = rings::size(folded, &mut drafts, &clocks, options)
+        .ok_or_else(|| deadlock(watch, "the tasks wait for each other, with rings of any size"))?;
+    let schedule = Schedule { drafts, clocks, rings, prediction };
+    watch.schedule("rings", folded, &schedule)?;
+    Ok(schedule)
 }

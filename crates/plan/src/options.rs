@@ -3,7 +3,10 @@
 use index_vec::IndexVec;
 use sigmac_analysis::Capacities;
 use sigmac_graph::{Grouping, InstanceId};
-use sigmac_lanes::Target;
+use sigmac_lanes::Override;
+use sigmac_machine::Machine;
+
+use crate::watch::Watch;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -12,7 +15,8 @@ pub struct Options {
     /// `None` if all the cores share one memory.
     pub clusters: Option<Clusters>,
     pub method: Method,
-    pub target: Target,
+    pub machine: Machine,
+    pub schedules: Vec<Override>,
     /// Whether the graph's times come from a timings file, rather than from estimates.
     pub measured: bool,
     /// How many times longer than estimated each instance takes. It may be empty.
@@ -21,6 +25,7 @@ pub struct Options {
     pub max_latency: Option<f64>,
     pub goal: Option<Goal>,
     pub tuning: Tuning,
+    pub watch: Watch,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,17 +74,19 @@ impl Default for Tuning {
 }
 
 impl Options {
-    pub fn new(cores: u32, method: Method, target: Target) -> Self {
+    pub fn new(cores: u32, method: Method, machine: Machine) -> Self {
         Self {
             cores,
             clusters: None,
             method,
-            target,
+            machine,
+            schedules: Vec::new(),
             measured: false,
             scales: IndexVec::new(),
             max_latency: None,
             goal: None,
             tuning: Tuning::default(),
+            watch: Watch::default(),
         }
     }
 

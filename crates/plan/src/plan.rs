@@ -10,6 +10,7 @@ use indexmap::IndexSet;
 use sigmac_graph::{InstanceId, LinkId};
 use sigmac_kernel::UnitId;
 use sigmac_lanes::{Compiled, Nest};
+use sigmac_machine::Machine;
 
 use crate::admission::{ClockId, Clocks, Flow, PartId};
 use crate::fold::{Home, RingId, Slice};
@@ -21,6 +22,7 @@ define_index_type! { pub struct NestId = u32; }
 
 #[derive(Clone, Debug)]
 pub struct Plan {
+    pub machine: Machine,
     pub threads: u32,
     pub network: Network,
     pub homes: IndexVec<StreamId, Home>,
@@ -165,6 +167,30 @@ pub struct Sweep {
     pub operands: Vec<Operand>,
     pub lag: i64,
     pub lead: i64,
+    /// Predicted for an iteration.
+    pub nanoseconds: f64,
+    /// Why it is not one loop with the stages before it.
+    pub apart: Option<Apart>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Apart {
+    /// It reads more than the same step has written.
+    Window,
+    NoKernel,
+    /// A common step would not stay in the cache.
+    Size,
+    /// A common step would make output wait.
+    Delay,
+    /// A cycle's tokens would not last for a common step.
+    Cycle,
+    /// So that several cores have work.
+    Cores,
+    Cost,
+    /// There are too many stages.
+    Length,
+    /// They are in different parts, regions or sites.
+    Place,
 }
 
 /// A fold. Its `steps` in an iteration each make `cycles` cycles of each node, or a slice of one cycle.
@@ -197,6 +223,7 @@ pub enum Operand {
 
 #[derive(Clone, Debug)]
 pub struct CompiledNest {
+    /// Its first few agents.
     pub name: String,
     pub is_partial: bool,
     pub unit: Option<UnitId>,

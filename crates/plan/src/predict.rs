@@ -1,19 +1,12 @@
 //! Predicts the built program's period and latency from its tasks' costs.
 
 use index_vec::index_vec;
+use sigmac_machine::Machine;
 
 use crate::draft::Draft;
 use crate::fold::Folded;
 use crate::options::Options;
 use crate::plan::Kind;
-
-/// What the scheduler takes for a run, and the runtime for one sweep over a tile.
-pub const RUN_NANOSECONDS: f64 = 250.0;
-const SWEEP_NANOSECONDS: f64 = 8.0;
-/// A system call, which a stream makes for each run.
-const CALL_NANOSECONDS: f64 = 500.0;
-/// To fetch a byte that another core wrote.
-const SHARED_NANOSECONDS_PER_BYTE: f64 = 0.015;
 
 /// In nanoseconds.
 #[derive(Clone, Copy, Debug)]
@@ -46,22 +39,22 @@ pub(crate) fn correct(folded: &Folded, drafts: &mut [Draft], options: &Options) 
 }
 
 /// Of an iteration in full batches, on one core.
-pub(crate) fn task_nanoseconds(draft: &Draft) -> f64 {
+pub(crate) fn task_nanoseconds(draft: &Draft, machine: &Machine) -> f64 {
+    let overheads = &machine.core.overheads;
     let (steps, runs) = (draft.steps as f64, draft.steps as f64 / draft.batch as f64);
     let recomputed: f64 = draft
         .sweeps
         .iter()
         .map(|it| it.nanoseconds * (it.halo.lag + it.halo.lead) as f64 / draft.batch as f64)
         .sum();
-    let run = RUN_NANOSECONDS
-        + if matches!(draft.kind, Kind::Read(_) | Kind::Write(_)) { CALL_NANOSECONDS } else { 0.0 };
-    draft.nanoseconds()
-        + recomputed
-        + runs * run
-        + steps / draft.tile as f64 * draft.sweeps.len() as f64 * SWEEP_NANOSECONDS
+    let is_stream = matches!(draft.kind, Kind::Read(_) | Kind::Write(_));
+    let run = overheads.run + if is_stream { overheads.system_call } else { 0.0 };
+    let sweeps = steps / draft.tile as f64 * draft.sweeps.len() as f64;
+    draft.nanoseconds() + recomputed + machine.nanoseconds(runs * run + sweeps * overheads.sweep)
 }
 
-pub(crate) fn predict(folded: &Folded, drafts: &[Draft], cores: u32) -> Prediction {
+pub(crate) fn predict(folded: &Folded, drafts: &[Draft], options: &Options) -> Prediction {
+    let (cores, machine) = (options.all_cores(), &options.machine);
     // Times are for a batch, and for an iteration by itself.
     let later = |first: [f64; 2], second: [f64; 2]| [first[0].max(second[0]), first[1].max(second[1])];
     let mut filled = index_vec![[0.0f64; 2]; folded.bundles.len()];
@@ -69,7 +62,7 @@ pub(crate) fn predict(folded: &Folded, drafts: &[Draft], cores: u32) -> Predicti
     let (mut total, mut latency, mut slowest) = (0.0, [0.0f64; 2], (0.0, None));
     let mut in_a_tick = 0.0;
     for (index, draft) in drafts.iter().enumerate() {
-        let (runs, mut time) = (draft.steps as f64 / draft.batch as f64, task_nanoseconds(draft));
+        let (runs, mut time) = (draft.steps as f64 / draft.batch as f64, task_nanoseconds(draft, machine));
         let concurrency = (draft.concurrency * draft.shares) as f64;
         let mut start = [0.0f64; 2];
         for sweep in &draft.sweeps {
@@ -82,7 +75,7 @@ pub(crate) fn predict(folded: &Folded, drafts: &[Draft], cores: u32) -> Predicti
             let traffic: f64 = sweep.folds.iter().map(|&fold| folded.traffic(fold)).sum();
             let shared = traffic.min(read.map(|reach| folded.bundles[reach.ring].bytes()).sum());
             time += if cores > 1 && !matches!(draft.kind, Kind::Write(_)) {
-                shared * SHARED_NANOSECONDS_PER_BYTE
+                machine.nanoseconds(shared * machine.core.overheads.shared_byte)
             } else {
                 0.0
             };

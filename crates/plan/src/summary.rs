@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 use sigmac_graph::Role;
 
-use crate::fold::{Folded, Form, RingId, Slice};
+use crate::fold::{FoldId, Folded, Form, RingId, Slice};
 use crate::network::NodeId;
 use crate::options::{Method, Options};
 use crate::plan::{CompiledNest, Kind, Memory, NestId, Ring, Sweep, Task};
@@ -43,6 +43,11 @@ pub struct Summary {
 
 pub(crate) fn agent_name<'a>(folded: &'a Folded, node: NodeId) -> &'a str {
     folded.instance(node).map_or("copy", |instance| &folded.program.graph.agent_of(instance).name)
+}
+
+/// For example `Fir, Gain`.
+pub(crate) fn nest_name(folded: &Folded, folds: &[FoldId]) -> String {
+    folds.iter().map(|&fold| agent_name(folded, folded.folds[fold].members[0])).dedup().take(4).join(", ")
 }
 
 /// For example `rows.filter[0] and 1079 more`.
@@ -175,7 +180,8 @@ fn explain_task(folded: &Folded, task: &Task, nests: &IndexVec<NestId, CompiledN
         } else {
             ""
         };
-        let how = sweep.nest.map_or("fired from tables", |nest| &nests[nest].compiled.description);
+        let how =
+            sweep.nest.map_or("fired from tables".to_owned(), |nest| nests[nest].compiled.description());
         format!("{} ({strips}{how})", stages.take(MOST_LINES).format(" + "))
     });
     Some(format!("{kind}: {}", shorten(sweeps, "loops").join(", then ")))

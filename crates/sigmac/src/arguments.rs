@@ -78,6 +78,14 @@ pub enum Command {
         #[command(flatten)]
         job: Job,
     },
+    /// Tell what became of each agent: its fusion, lanes, cores and time, and what would gain more
+    Explain {
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        job: Job,
+    },
     /// Draw the graph, or write it for Graphviz or as SDF3
     Graph {
         /// An `.svg`, `.dot` or `.xml` file
@@ -331,6 +339,7 @@ impl Job {
             ),
             (!self.split.is_empty() && (self.is_sdf3() || self.is_preesm()), "--split needs a ΣC program"),
             (self.is_sdf3() && self.debugging.is_on(), "an SDF3 graph has no code for --tap or --debug"),
+            (self.is_sdf3() && self.debugging.dump.is_some(), "an SDF3 graph has no plan for --dump"),
             (self.is_sdf3() && self.c.is_given(), "an SDF3 graph has no code for -D, -I, -L, -l or --cflags"),
             (
                 self.is_sdf3() && (self.tuning.is_some() || self.max_latency.is_some()),
@@ -399,4 +408,17 @@ fn parse_goal(text: &str) -> Result<(Option<String>, f64), String> {
     let (agent, hertz) =
         text.rsplit_once('=').map_or((None, text), |(agent, hertz)| (Some(agent.into()), hertz));
     Ok((agent, parse_positive(hertz)?))
+}
+
+impl Method {
+    /// Of the one that was used. `has_graph` tells whether it left a rewritten graph, as `auto` does only by clustering.
+    pub fn name(self, has_graph: bool) -> &'static str {
+        match self {
+            Self::None => "none",
+            _ if !has_graph => "auto",
+            Self::Pattern => "pattern",
+            Self::Merge => "merge",
+            Self::Auto | Self::Cluster => "cluster",
+        }
+    }
 }

@@ -1,11 +1,11 @@
-//! The options that help to find a fault in a program.
+//! The options that help to find a fault in a program, or in its plan.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Args, ValueHint};
 
 /// Left shifts of negative numbers are common in signal processing, and GCC and Clang define them.
 const SANITIZER_FLAGS: [&str; 6] = [
@@ -26,6 +26,9 @@ pub struct Debugging {
     /// Build with sanitizers, and check each index of an exchange variable
     #[arg(long)]
     pub debug: bool,
+    /// Write what each of the planner's passes leaves, as numbered text files
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub dump: Option<PathBuf>,
 }
 
 impl Debugging {

@@ -23,9 +23,9 @@ pub struct ProductOptions {
     /// What a library's C names start with.
     #[arg(skip)]
     pub library: Option<String>,
-    /// The C must suit both GCC and Clang.
+    /// Whether the C is written out, with a Makefile.
     #[arg(skip)]
-    pub is_portable: bool,
+    pub is_project: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -48,7 +48,7 @@ impl ProductOptions {
         if self.backend != Backend::Single && (self.arena.is_some() || self.stack.is_some()) {
             return Some("--arena and --stack need --backend single".into());
         }
-        if self.backend == Backend::Mpi && (self.library.is_some() || self.is_portable) {
+        if self.backend == Backend::Mpi && (self.library.is_some() || self.is_project) {
             return Some("--lib and --emit-c don't work with --backend mpi".into());
         }
         let is_tiny = self.stack.is_some_and(|bytes| bytes < LEAST_STACK_BYTES);

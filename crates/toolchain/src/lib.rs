@@ -16,4 +16,4 @@ mod zig;
 pub use cache::{Entry, Key};
 pub use library::{is_library_file, library_entities, library_headers, source_text};
 pub use mpi::Mpi;
-pub use toolchain::{Kind, Object, Optimization, Options, Source, Target, Toolchain};
+pub use toolchain::{Kind, NEST_FLAGS, Object, Optimization, Options, Source, Target, Toolchain};

@@ -66,8 +66,14 @@ pub enum Optimization {
     /// Whatever the user's flags say: the code is not timed, and may rely on nothing being removed from it.
     None,
     Moderate,
+    /// Likewise, of loop nests whose operations sigmac has already shared and put in order.
+    OfNests,
     Full,
 }
+
+/// For GCC. Its partial redundancy elimination can crash on short vectors, and nests leave it nothing to find. Its
+/// replacement of temporaries moves each product of a long sum to the end, and so spills all their factors.
+pub const NEST_FLAGS: [&str; 2] = ["-fno-tree-pre", "-fno-tree-ter"];
 
 /// Its path holds the hash of its source.
 #[derive(Clone, Debug)]
@@ -103,7 +109,7 @@ impl Optimization {
     pub fn flag(self) -> &'static str {
         match self {
             Self::None => "-O0",
-            Self::Moderate => "-O2",
+            Self::Moderate | Self::OfNests => "-O2",
             Self::Full => "-O3",
         }
     }
@@ -355,6 +361,9 @@ impl Toolchain {
                 let mut command = self.options.command(source.optimization);
                 if source.kind == Kind::C {
                     command.args(LIST_DEPENDENCIES).arg(&dependencies);
+                }
+                if source.optimization == Optimization::OfNests && self.predefined("__clang__").is_none() {
+                    command.args(NEST_FLAGS);
                 }
                 command.args(flags).args([extra, "-c", "-x", language]).arg(&path);
                 run(command.arg("-o").arg(&draft), &format!("cannot compile {}", source.name))

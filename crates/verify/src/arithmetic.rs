@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 
+use sigmac_kernel::intrinsic::{BITS, RARELY};
 use sigmac_kernel::{BinaryOperator, Comparison, Scalar, UnaryOperator};
 
 #[derive(Clone, Copy, Debug, Hash)]
@@ -107,6 +108,8 @@ impl Value {
     pub fn cast(self, to: Scalar) -> Self {
         match (self.scalar.is_float(), to) {
             (true, Scalar::F32 | Scalar::F64) => Self::rounded(to, self.float()),
+            // Machines convert to the short types by way of `int`.
+            (true, _) if to.bytes() < 4 => self.cast(Scalar::I32).cast(to),
             (true, _) => Self::wrapped(to, self.float() as i128 as u64),
             (false, Scalar::F32) => Self::rounded(to, (self.integer() as f32).into()),
             (false, Scalar::F64) => Self::rounded(to, self.integer() as f64),
@@ -118,8 +121,14 @@ impl Value {
     pub fn call(scalar: Scalar, name: &str, arguments: &[Self]) -> Self {
         let name = name.strip_prefix("__builtin_").unwrap_or(name);
         let hash = || rustc_hash::FxBuildHasher.hash_one((name, arguments));
+        if let (BITS | RARELY, [x]) = (name, arguments) {
+            return Self::wrapped(scalar, x.bits);
+        }
         if !scalar.is_float() {
+            let whole = |number: f64| Self::rounded(Scalar::F64, number).cast(scalar).bits;
             let bits = match (name, arguments) {
+                ("lrint" | "lrintf" | "llrint" | "llrintf", [x]) => whole(x.float().round_ties_even()),
+                ("lround" | "lroundf" | "llround" | "llroundf", [x]) => whole(x.float().round()),
                 ("abs" | "labs" | "llabs", [x]) => x.integer().unsigned_abs() as u64,
                 ("popcount" | "popcountl" | "popcountll", [x]) => x.bits.count_ones().into(),
                 ("bswap16" | "bswap32" | "bswap64", [x]) => x.bits.swap_bytes() >> (64 - 8 * scalar.bytes()),
@@ -130,7 +139,7 @@ impl Value {
         let stem = name.strip_suffix('f').filter(|_| scalar == Scalar::F32).unwrap_or(name);
         let result = match (stem, arguments) {
             ("sqrt", [x]) => x.float().sqrt(),
-            ("fabs", [x]) => x.float().abs(),
+            ("fabs", [x]) => return Self { scalar, bits: x.bits & u64::MAX >> (65 - 8 * scalar.bytes()) },
             ("floor", [x]) => x.float().floor(),
             ("ceil", [x]) => x.float().ceil(),
             ("trunc", [x]) => x.float().trunc(),

@@ -1,6 +1,8 @@
 //! Runs a kernel, be it an agent's body or a nest, on the memories that a host lends it.
 
-use sigmac_kernel::{Expression, Kernel, Loop, Place, Scalar, Statement, Storage, VariableId};
+use std::ops::Range;
+
+use sigmac_kernel::{Expression, Kernel, Loop, MemoryId, Place, Scalar, Statement, Storage, VariableId};
 
 use crate::arithmetic::Value;
 use crate::work::{Outcome, Stop, Work};
@@ -21,6 +23,9 @@ pub(crate) struct Address<'a> {
 pub(crate) trait Host {
     /// `None` if the kernel has no right to those bytes.
     fn bytes(&mut self, address: Address, length: usize, writes: bool) -> Option<&mut [u8]>;
+
+    /// Tells as what a scalar is about to be read.
+    fn prepare_load(&mut self, _: Address, _: Scalar) {}
 }
 
 /// A host that stands in for opaque bodies.
@@ -35,7 +40,10 @@ pub(crate) struct Evaluator<'a, H> {
     kernel: &'a Kernel,
     work: &'a mut Work,
     variables: Vec<u64>,
-    locals: Vec<Vec<u8>>,
+    /// Each local memory's part of the scratch space.
+    locals: Vec<Range<usize>>,
+    scratch: Vec<u8>,
+    junk: u8,
     /// Since the last statement. A fault waits for its end too, which keeps expressions fast.
     operations: u64,
     fault: Option<&'a str>,
@@ -51,7 +59,9 @@ impl<'a, H: Host> Evaluator<'a, H> {
             kernel,
             work,
             variables: vec![0; kernel.variables.len()],
-            locals: vec![Vec::new(); kernel.memories.len()],
+            locals: vec![0..0; kernel.memories.len()],
+            scratch: Vec::new(),
+            junk: UNSPECIFIED,
             operations: 16 + (kernel.variables.len() + kernel.memories.len()) as u64 / 2,
             fault: None,
         }
@@ -59,6 +69,14 @@ impl<'a, H: Host> Evaluator<'a, H> {
 
     pub fn set(&mut self, variable: VariableId, value: i64) {
         self.variables[variable.index()] = value as u64;
+    }
+
+    /// What memory and variables hold until they are set.
+    pub fn fill_with(&mut self, junk: u8) {
+        self.junk = junk;
+        for (bits, variable) in self.variables.iter_mut().zip(&self.kernel.variables) {
+            *bits = Value::from_bytes(variable.scalar, &[junk ^ UNSPECIFIED; 8]).bits;
+        }
     }
 
     pub fn run(&mut self) -> Outcome {
@@ -69,6 +87,15 @@ impl<'a, H: Host> Evaluator<'a, H> {
         for statement in block {
             self.statement(statement)?;
         }
+        self.settle()
+    }
+
+    pub fn spend(&mut self, operations: u64) {
+        self.operations += operations;
+    }
+
+    /// Reports what has gone wrong since the last call, and pays for its work.
+    pub fn settle(&mut self) -> Outcome {
         match self.fault {
             Some(memory) => Err(Stop::Undefined(format!("reaches a byte of `{memory}` that it may not"))),
             None => self.work.spend(1 + std::mem::take(&mut self.operations)),
@@ -78,17 +105,11 @@ impl<'a, H: Host> Evaluator<'a, H> {
     fn statement(&mut self, statement: &Statement) -> Outcome {
         match statement {
             Statement::Assign(variable, value) => self.variables[variable.index()] = self.value(value).bits,
-            Statement::Store(place, value) => {
-                let value = self.value(value);
-                if let Some(bytes) = self.write(place, value.scalar.bytes() as usize) {
-                    value.write(bytes);
-                }
-            }
+            Statement::Store(place, value) => self.store(place, value),
             Statement::Allocate(memory, size) => {
-                let size = self.value(size).bits;
-                self.work.spend(size / 2)?;
-                self.locals[memory.index()].clear();
-                self.locals[memory.index()].resize(size as usize, UNSPECIFIED);
+                let (size, old) = (self.value(size).bits, &self.locals[memory.index()]);
+                let start = if old.len() as u64 >= size { old.start } else { self.scratch.len() };
+                self.allocate_at(*memory, start as u64, size)?;
             }
             Statement::If(condition, then, otherwise) => {
                 let holds = self.value(condition).bits != 0;
@@ -101,11 +122,29 @@ impl<'a, H: Host> Evaluator<'a, H> {
                 }
             }
             Statement::Blame(instance) => self.blamed = Some(self.value(instance).bits as i64),
-            Statement::Opaque(name, places) => {
-                self.opaque.ok_or_else(|| Stop::Undefined(format!("calls `{name}`")))?(self, places)?;
-            }
+            Statement::Opaque(name, places) => self.call(name, places)?,
         }
         Ok(())
+    }
+
+    pub fn store(&mut self, place: &Place, value: &Expression) {
+        let value = self.value(value);
+        if let Some(bytes) = self.write(place, value.scalar.bytes() as usize) {
+            value.write(bytes);
+        }
+    }
+
+    pub fn allocate_at(&mut self, memory: MemoryId, start: u64, size: u64) -> Outcome {
+        self.work.spend(size / 16)?;
+        let range = start as usize..(start + size) as usize;
+        self.scratch.resize(self.scratch.len().max(range.end), 0);
+        self.scratch[range.clone()].fill(self.junk);
+        self.locals[memory.index()] = range;
+        Ok(())
+    }
+
+    pub fn call(&mut self, name: &str, places: &[Place]) -> Outcome {
+        self.opaque.ok_or_else(|| Stop::Undefined(format!("calls `{name}`")))?(self, places)
     }
 
     fn repeat(&mut self, each: &Loop) -> Outcome {
@@ -133,13 +172,17 @@ impl<'a, H: Host> Evaluator<'a, H> {
 
     pub fn read(&mut self, place: &Place, length: usize) -> Option<&[u8]> {
         let address = self.address(place);
+        self.read_at(place, address, length)
+    }
+
+    fn read_at(&mut self, place: &Place, address: Address<'a>, length: usize) -> Option<&[u8]> {
         self.operations += 2 + length as u64 / 4;
         let bytes = match address.storage {
             Storage::Constant(bytes) => {
                 within(bytes.len(), address.offset, length).map(|range| &bytes[range])
             }
             Storage::Local => {
-                let bytes = &self.locals[place.memory.index()];
+                let bytes = &self.scratch[self.locals[place.memory.index()].clone()];
                 within(bytes.len(), address.offset, length).map(|range| &bytes[range])
             }
             _ => self.host.bytes(address, length, false).map(|bytes| &*bytes),
@@ -156,7 +199,7 @@ impl<'a, H: Host> Evaluator<'a, H> {
         let bytes = match address.storage {
             Storage::Constant(_) => None,
             Storage::Local => {
-                let bytes = &mut self.locals[place.memory.index()];
+                let bytes = &mut self.scratch[self.locals[place.memory.index()].clone()];
                 within(bytes.len(), address.offset, length).map(|range| &mut bytes[range])
             }
             _ => self.host.bytes(address, length, true),
@@ -169,7 +212,7 @@ impl<'a, H: Host> Evaluator<'a, H> {
 
     /// Half of all expressions are leaves, and so need no call.
     #[inline(always)]
-    fn value(&mut self, expression: &Expression) -> Value {
+    pub fn value(&mut self, expression: &Expression) -> Value {
         match *expression {
             Expression::Constant(scalar, bits) => Value { scalar, bits },
             Expression::Variable(scalar, variable) => {
@@ -205,12 +248,14 @@ impl<'a, H: Host> Evaluator<'a, H> {
     }
 
     fn load(&mut self, scalar: Scalar, place: &Place) -> Value {
-        Value::from_bytes(scalar, self.read(place, scalar.bytes() as usize).unwrap_or_default())
+        let address = self.address(place);
+        self.host.prepare_load(address, scalar);
+        Value::from_bytes(scalar, self.read_at(place, address, scalar.bytes() as usize).unwrap_or_default())
     }
 }
 
 /// The `length` bytes from `offset` on, if a memory of `size` bytes has them.
-pub(crate) fn within(size: usize, offset: i64, length: usize) -> Option<std::ops::Range<usize>> {
+pub(crate) fn within(size: usize, offset: i64, length: usize) -> Option<Range<usize>> {
     let start = usize::try_from(offset).ok()?;
     (start + length <= size).then_some(start..start + length)
 }

@@ -4,10 +4,12 @@
 //! It reads the plan as data, and calls nothing of the passes that made it. [`verify_within`] reads as the list of
 //! checks, cheapest first.
 
+mod arguments;
 mod arithmetic;
 mod evaluate;
 mod fifo;
 mod firings;
+mod functions;
 mod gate;
 mod layout;
 mod machine;
@@ -17,6 +19,7 @@ mod origins;
 mod reference;
 mod schedule;
 mod transitions;
+mod vectors;
 mod view;
 mod work;
 
@@ -25,6 +28,7 @@ use sigmac_graph::{Agent, Diagnostic, Role};
 use sigmac_kernel::Program;
 use sigmac_plan::Plan;
 
+pub use functions::verify_nest;
 use machine::Machine;
 use noise::Noise;
 use reference::{Bodies, Reference};
@@ -57,7 +61,24 @@ pub fn verify(
     plan: &Plan,
     effort: f64,
 ) -> Result<Report, Diagnostic> {
-    verify_within(program, repetitions, plan, (effort.min(MOST_EFFORT) * WORK_LIMIT as f64) as u64)
+    verify_within(program, repetitions, plan, limit(effort))
+}
+
+/// Only the nests' vector code, which can be checked whatever the order of firings is.
+pub fn verify_nests(program: &Program, plan: &Plan, effort: f64) -> Result<Report, Diagnostic> {
+    let mut report = Report::default();
+    report.add_nests(program, plan, limit(effort)).map_err(fault)?;
+    Ok(report)
+}
+
+fn limit(effort: f64) -> u64 {
+    (effort.min(MOST_EFFORT) * WORK_LIMIT as f64) as u64
+}
+
+fn fault(finding: String) -> Diagnostic {
+    Diagnostic::error(format!("the plan differs from the source graph: {finding}"))
+        .note("this is a fault of sigmac, not of the program")
+        .help("try another `--reduce` method, and please report this")
 }
 
 /// Like [`verify`], with the limit in units of work.
@@ -70,13 +91,12 @@ pub fn verify_within(
     let subject = Subject { program, repetitions, plan };
     let mut report = Report::default();
     let routes_by_value = |agent: &Agent| matches!(agent.role, Role::Select | Role::Merge);
-    if !program.graph.dynamic_agents.is_empty() || program.graph.agents.iter().any(routes_by_value) {
-        report.skipped.push(
-            "the plan: in a dynamic graph, which tokens a firing sees depends on their values".to_owned(),
-        );
-        return Ok(report);
-    }
     let mut check_all = || {
+        report.add_nests(program, plan, limit)?;
+        if !program.graph.dynamic_agents.is_empty() || program.graph.agents.iter().any(routes_by_value) {
+            let reason = "in a dynamic graph, which tokens a firing sees depends on their values";
+            return report.add("the tasks and their rings", Err(Stop::Undefined(reason.to_owned())));
+        }
         report
             .add("that each firing has one task, and that state stays in order", firings::check(subject))?;
         report.add("that rings, tables and records lie apart", layout::check(subject))?;
@@ -86,15 +106,20 @@ pub fn verify_within(
         report.add("that the tasks finish an iteration", live)?;
         simulate(subject, limit, &mut report)
     };
-    match check_all() {
-        Ok(()) => Ok(report),
-        Err(finding) => Err(Diagnostic::error(format!("the plan differs from the source graph: {finding}"))
-            .note("this is a fault of sigmac, not of the program")
-            .help("try another `--reduce` method, and please report this")),
-    }
+    check_all().map_err(fault)?;
+    Ok(report)
 }
 
 impl Report {
+    fn add_nests(&mut self, program: &Program, plan: &Plan, limit: u64) -> Result<(), String> {
+        let skipped = functions::check_all(program, plan, limit)?;
+        if skipped.len() < plan.nests.iter().filter(|nest| !nest.is_partial).count() {
+            self.checked.push("that the vector code of nests does what their agents' code does".to_owned());
+        }
+        self.skipped.extend(skipped);
+        Ok(())
+    }
+
     fn add(&mut self, check: &str, outcome: Outcome) -> Result<(), String> {
         match outcome {
             Ok(()) => self.checked.push(check.to_owned()),

@@ -54,6 +54,9 @@ pub enum Binding {
 /// The most expressions that inlining may grow a body to.
 const MOST_EXPRESSIONS: usize = 200_000;
 
+/// The time of later passes, and of the C compiler on what they write, grows with the square of the branches.
+const MOST_BRANCHES: usize = 400;
+
 /// Later passes recurse over the kernel on ordinary stacks.
 const DEEPEST_BLOCK: usize = 100;
 
@@ -189,6 +192,13 @@ impl<'a> Lowerer<'a> {
     fn run(mut self, function: Name) -> Lowered<Kernel> {
         self.inline(function, None)?;
         tidy::remove_dead_code(&mut self.kernel);
+        let mut branches = 0;
+        sigmac_kernel::walk::each_statement(&self.kernel.body, &mut |it| {
+            branches += usize::from(matches!(it, Statement::If(..)))
+        });
+        if branches > MOST_BRANCHES {
+            return self.refuse(format!("has more than {MOST_BRANCHES} branches when its calls are inlined"));
+        }
         if let Some(memory) = tidy::used_out_of_scope(&mut self.kernel) {
             let name = &self.kernel.memories[memory].name;
             return self.refuse(format!("uses `{name}` outside the branch that declares it"));
@@ -237,7 +247,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn variable(&mut self, name: &str, scalar: Scalar) -> VariableId {
-        self.kernel.variables.push(Variable { name: name.to_owned(), scalar })
+        self.kernel.variables.push(Variable { name: name.to_owned(), scalar, stage: None })
     }
 
     /// A new variable with that value.

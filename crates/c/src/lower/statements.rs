@@ -20,6 +20,9 @@ pub struct Exits {
     always: bool,
 }
 
+/// Lanes try every case, so beyond this the C compiler's table of jumps is faster.
+const MOST_CASES: usize = 48;
+
 impl Exits {
     fn none_taken(&self) -> Expression {
         not(any(&self.flags.iter().map(|&flag| Expression::Variable(Scalar::I32, flag)).collect::<Vec<_>>()))
@@ -213,6 +216,9 @@ impl Lowerer<'_> {
         let Some(sections) = sections(unit, body) else {
             return self.refuse("has a `case` inside another statement");
         };
+        if sections.len() - 1 > MOST_CASES {
+            return self.refuse(format!("has a `switch` of more than {MOST_CASES} cases"));
+        }
         let subject = self.number(subject)?;
         let subject = self.settle("subject", subject);
         let test = |comparison, value| compare(comparison, subject.clone(), number(subject.scalar(), value));

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use sigmac_c::{Binding, Cause, Linked, Name, Unit, lower};
 use sigmac_kernel::{Expression, Kernel, Place, Scalar, Statement, Storage};
-use sigmac_lanes::{Machine, Tokens, interpret};
+use sigmac_lanes::{Memories, Tokens, interpret};
 
 use crate::support::{named, read};
 
@@ -62,7 +62,7 @@ impl Bodies<'_> {
         bodies.iter().enumerate().map(check).collect()
     }
 
-    fn machine(&self, random: &mut fastrand::Rng, round: usize, input: usize, output: usize) -> Machine {
+    fn machine(&self, random: &mut fastrand::Rng, round: usize, input: usize, output: usize) -> Memories {
         let mut bytes = |ty: &str, count: usize| -> Vec<u8> {
             let mut piece = || match () {
                 _ if ty.contains("float") => (random.f32() * 200.0 - 100.0).to_le_bytes().to_vec(),
@@ -76,7 +76,7 @@ impl Bodies<'_> {
             |ty, token_bytes| Tokens { token_bytes, elements: vec![bytes(ty, TOKENS * token_bytes)] };
         let ports = vec![port(self.input, input), port(self.output, output)];
         let fields = vec![(round as i32 % 9).to_le_bytes().to_vec(), bytes("int", STATE_BYTES)];
-        Machine { ports, fields, ..Machine::default() }
+        Memories { ports, fields, ..Memories::default() }
     }
 }
 
@@ -95,11 +95,11 @@ fn lower_body(unit: &Unit, index: usize) -> Result<Kernel, Cause> {
     lower(&Linked::new([unit]), function, &bind)
 }
 
-fn image(machine: &Machine) -> Vec<u8> {
+fn image(machine: &Memories) -> Vec<u8> {
     [&machine.ports[0].elements[0][..], &machine.ports[1].elements[0], &machine.fields[1]].concat()
 }
 
-fn run_compiled(source: &str, count: usize, starts: &[Machine]) -> Vec<u8> {
+fn run_compiled(source: &str, count: usize, starts: &[Memories]) -> Vec<u8> {
     let table: String = (0..count).map(|index| format!("body{index},")).collect();
     let main = format!(
         "#include <stdio.h>

@@ -1,7 +1,7 @@
 //! Which bodies get their outputs cleared. Each is also run on dirty outputs, where it must give what it gives on zeros.
 
 use sigmac_kernel::Kernel;
-use sigmac_lanes::{Machine, Output, Tokens, clear_unwritten, interpret, simplify};
+use sigmac_lanes::{Memories, Output, Tokens, clear_unwritten, interpret, simplify};
 
 use crate::compare::Bodies;
 
@@ -13,7 +13,7 @@ fn run(kernel: &Kernel, n: i32, byte: u8) -> Vec<Vec<u8>> {
     let ports =
         vec![port((0..=255u8).map(|it| it.wrapping_mul(n as u8) / 3).collect()), port(vec![byte; 256])];
     let mut machine =
-        Machine { ports, fields: vec![n.to_le_bytes().to_vec(), vec![1; 64]], ..Machine::default() };
+        Memories { ports, fields: vec![n.to_le_bytes().to_vec(), vec![1; 64]], ..Memories::default() };
     interpret(kernel, &mut machine).unwrap();
     machine.ports.swap_remove(1).elements
 }

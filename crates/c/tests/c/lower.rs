@@ -1,6 +1,6 @@
 use sigmac_c::{Binding, Linked, Name, lower};
 use sigmac_kernel::{Kernel, Storage};
-use sigmac_lanes::{Machine, Tokens, interpret};
+use sigmac_lanes::{Memories, Tokens, interpret};
 
 use crate::compare::{Bodies, check_block};
 use crate::support::{named, read};
@@ -366,10 +366,12 @@ fn size_and_depth_are_bounded() {
             .contains("nests")
     );
     let long_sum = format!("y[0] = {}n;", "x[n] + ".repeat(3000));
-    let cases: String = (0..400)
-        .map(|i| format!("case {i}: y[0] += {i}; {}", if i % 7 == 0 { "break;" } else { "" }))
-        .collect();
-    ints("").agree(&[&long_sum, &format!("switch (x[0] & 511) {{ {cases} default: y[1]++; }}")]);
+    let switch = |count: i32| {
+        let case = |i| format!("case {i}: y[0] += {i}; {}", if i % 7 == 0 { "break;" } else { "" });
+        format!("switch (x[0] & 63) {{ {} default: y[1]++; }}", (0..count).map(case).collect::<String>())
+    };
+    ints("").agree(&[&long_sum, &switch(47)]);
+    assert!(ints("").lower(&switch(48)).unwrap_err().text.contains("more than 48 cases"));
 }
 
 #[test]
@@ -401,10 +403,10 @@ fn bindings_reach_across_nested_functions_and_units() {
     check_block(&kernel, &kernel.body);
     let bytes = |values: &[i32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
     let port = |elements| Tokens { token_bytes: 8, elements };
-    let mut machine = Machine {
+    let mut machine = Memories {
         fields: vec![bytes(&[1]), bytes(&[2, 0]), bytes(&[0, 0, 0, 3])],
         ports: vec![port(vec![bytes(&[5, 6])]), port(vec![bytes(&[0; 4]); 3])],
-        ..Machine::default()
+        ..Memories::default()
     };
     interpret(&kernel, &mut machine).unwrap();
     assert_eq!(

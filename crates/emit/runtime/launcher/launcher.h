@@ -5,7 +5,6 @@
 #ifndef SC_LAUNCHER_H
 #define SC_LAUNCHER_H
 
-#include <poll.h>
 #include <signal.h>
 #include <sys/types.h>
 
@@ -36,14 +35,15 @@ char **sc_handover_fetch(const char *name, int rank);
 
 // roster.c
 typedef struct {
-  struct pollfd *connections;  // by rank, while they are open
+  int news;                    // an epoll descriptor, which is readable when there is something to review
+  int *connections;            // by rank, while they are open; else SC_NONE
   pid_t *processes;            // by rank, once they have called
   int admitted, ended;         // ranks that have called, and that have told their status
   int signal;                  // that has stopped a rank, or 0
   int status;                  // the first that was not 0; its rank has said why
   int lost;                    // the first rank that went without telling any, or SC_NONE
 } sc_roster;
-void sc_roster_open(sc_roster *roster, struct pollfd *connections);
+void sc_roster_open(sc_roster *roster);
 void sc_roster_admit(sc_roster *roster, sc_caller caller);
 void sc_roster_review(sc_roster *roster);
 bool sc_roster_has_failed(const sc_roster *roster);

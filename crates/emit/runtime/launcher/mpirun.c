@@ -139,14 +139,14 @@ static bool relay(struct pollfd *output, const sc_roster *roster) {
   return size > 0;
 }
 
-enum { CALLS, SIGNALS, OUTPUT, RANKS };
+enum { CALLS, SIGNALS, OUTPUT, RANKS, SOURCES };
 
 // Until mpirun ends. Returns the signal with which the user has asked for that, or 0.
 static int attend(pid_t mpirun, struct pollfd *news, sc_roster *roster, char **arguments, int *status) {
   int asked = 0;
   int64_t asked_at = 0, failed_at = 0;
   for (bool told = false, insisted = false, aborted = false; !waitpid(mpirun, status, WNOHANG);) {
-    if (poll(news, RANKS + sc_image_count, failed_at && !aborted ? GRACE_MILLISECONDS : -1) < 0) continue;
+    if (poll(news, SOURCES, failed_at && !aborted ? GRACE_MILLISECONDS : -1) < 0) continue;
     if (news[CALLS].revents) sc_roster_admit(roster, sc_handover_serve(news[CALLS].fd, arguments));
     sc_roster_review(roster);
     if (news[OUTPUT].revents) relay(&news[OUTPUT], roster);
@@ -171,7 +171,7 @@ int sc_run_job(char **arguments) {
   sigaddset(&heard, SIGCHLD);
   signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &heard, &usual);
-  struct pollfd news[RANKS + sc_image_count];
+  struct pollfd news[SOURCES];
   news[CALLS] = (struct pollfd){sc_handover_listen(socket_name), POLLIN, 0};
   news[SIGNALS] = (struct pollfd){signalfd(-1, &heard, SFD_CLOEXEC), POLLIN, 0};
   int output[2], status;
@@ -187,7 +187,8 @@ int sc_run_job(char **arguments) {
   signal(SIGPIPE, SIG_IGN);  // the job goes on when nobody reads its messages
 
   sc_roster roster;
-  sc_roster_open(&roster, news + RANKS);
+  sc_roster_open(&roster);
+  news[RANKS] = (struct pollfd){roster.news, POLLIN, 0};
   int asked = attend(mpirun, news, &roster, arguments, &status);
   sigprocmask(SIG_SETMASK, &usual, NULL);
   if (asked || roster.signal) raise(asked ? asked : roster.signal);

@@ -61,6 +61,8 @@ pub struct Members<'a> {
     /// What the entity's own typedefs, enumerators and tags are called at file scope, by token.
     renamed: FxHashMap<usize, String>,
     fields: FxHashMap<SymbolId, usize>,
+    /// The declarations that are arrays of ports, in order.
+    port_arrays: Vec<usize>,
     /// In a part of a split process: what sets its functions' names apart, and the C for its `sc_split`.
     part: Option<(String, String)>,
 }
@@ -78,6 +80,7 @@ impl<'a> Members<'a> {
             current_record: format!("sc_fields_of({})", definition.id),
             contexts: &[],
             fixed: vec![false; fields.len()],
+            port_arrays: definition.entity.ports.iter().positions(|port| port.count.is_some()).collect(),
             renamed: local_type_names(definition),
             fields: fields
                 .filter_map(|(index, it)| Some((definition.module.declared_at(it.name())?, index)))
@@ -454,9 +457,17 @@ impl<'a> Members<'a> {
         if self.is_whole_array(claim) { self.port_count(claim.ports.port) } else { "1".into() }
     }
 
+    /// As C: how many ports the declarations or claims before `end` have. `arrays` are the positions of those that may
+    /// have several, and `port` gives the declaration at a position.
+    fn ports_before(&self, end: usize, arrays: &[usize], port: impl Fn(usize) -> usize) -> String {
+        let arrays = &arrays[..arrays.partition_point(|&position| position < end)];
+        let counts = arrays.iter().map(|&position| self.port_count(port(position)));
+        std::iter::once((end - arrays.len()).to_string()).chain(counts).join(" + ")
+    }
+
     /// Writes the number of the claim's first port, with arrays flattened.
     pub fn write_port_number(&self, writer: &mut Writer, claim: &Claim) {
-        writer.put(sum((0..claim.ports.port).map(|port| self.port_count(port))));
+        writer.put(self.ports_before(claim.ports.port, &self.port_arrays, |port| port));
         if let Some(element) = &claim.ports.element {
             let name = c_string(writer.tokens.text(claim.ports.name));
             writer.put(" + sc_port_element((").copy(element.clone());
@@ -466,7 +477,8 @@ impl<'a> Members<'a> {
 
     fn write_exchange(&self, writer: &mut Writer, function: &Function) {
         let (tokens, claims) = (writer.tokens, function.claims());
-        let ports = |claim: &Claim| self.claimed_ports(claim);
+        let arrays = claims.iter().positions(|claim| self.is_whole_array(claim)).collect_vec();
+        let ports_before = |end| self.ports_before(end, &arrays, |index| claims[index].ports.port);
         self.write_signature(writer, function, false);
         writer.put(" { ").put(if self.is_callback(function) {
             self.enter(&self.current_record)
@@ -476,7 +488,7 @@ impl<'a> Members<'a> {
         writer.put("const sc_claim sc_claims[] = {");
         for claim in claims {
             self.write_port_number(writer.put("{"), claim);
-            writer.put(format!(", {}, (", ports(claim)));
+            writer.put(format!(", {}, (", self.claimed_ports(claim)));
             match &claim.count {
                 Some(count) => writer.copy(count.clone()),
                 None => writer.put("1"),
@@ -491,7 +503,7 @@ impl<'a> Members<'a> {
             ));
         }
         let site = c_string(tokens.location(function.name()).to_string());
-        writer.put(format!("void *sc_tokens[{}]; ", sum(claims.iter().map(ports).chain(["1".into()]))));
+        writer.put(format!("void *sc_tokens[{} + 1]; ", ports_before(claims.len())));
         let begin = self
             .part
             .as_ref()
@@ -504,7 +516,7 @@ impl<'a> Members<'a> {
         self.write_call(writer, function, result, &|writer, index, _, part| {
             writer.put(match part {
                 Part::Count => format!("sc_claimed_{index}"),
-                Part::FirstPort => sum(claims[..index].iter().map(ports)),
+                Part::FirstPort => ports_before(index),
             });
         });
         writer
@@ -530,12 +542,6 @@ impl<'a> Members<'a> {
         writer.copy(section.body.clone());
         self.inside(&format!("{name}(sc_self, sc_fixed); "))
     }
-}
-
-/// Adds up C expressions, of which most are 1.
-fn sum(terms: impl Iterator<Item = String>) -> String {
-    let (ones, others): (Vec<_>, Vec<_>) = terms.partition(|term| term == "1");
-    std::iter::once(ones.len().to_string()).chain(others).join(" + ")
 }
 
 /// Two entities may each declare an `IDLE` or a `struct state`, and both move to file scope.

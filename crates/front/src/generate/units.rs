@@ -193,8 +193,7 @@ fn redirect_statics(
 /// Empties the C functions that only maps can call.
 fn drop_graph_building(usages: &Usages, unit: usize, edits: &mut Edits) {
     let module = &usages.sources.modules[unit];
-    let creations = module.syntax.creations.iter().map(|creation| creation.keyword);
-    let building: BTreeSet<_> = module.wiring.tokens().chain(creations).collect();
+    let building = module.building_tokens();
     for (_, body) in module.unit.symbols.indices().filter_map(|symbol| module.function_spans(symbol)) {
         if building.range(body.clone()).next().is_some() && module.syntax.entity_around(body.start).is_none()
         {

@@ -1,5 +1,7 @@
 //! The rules that can be checked before any map runs.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 use sigmac_c::{Name, Object, TypeId, TypeKind, Types};
 use sigmac_graph::{Diagnostic, family};
@@ -24,6 +26,7 @@ pub fn check<'a>(usages: &Usages<'a>) -> Result<Definition<'a>, Vec<Diagnostic>>
         results
             .extend(module.wiring.chains(&module.tokens).map(|stages| check_chain(sources, module, &stages)));
     }
+    let building: Vec<_> = sources.modules.iter().map(Module::building_tokens).collect();
     for definition in sources.definitions() {
         let ports = definition.entity.ports.iter();
         results.extend(
@@ -32,7 +35,7 @@ pub fn check<'a>(usages: &Usages<'a>) -> Result<Definition<'a>, Vec<Diagnostic>>
         results.push(check_members(definition).and_then(|()| {
             check_exchanges(usages, definition)?;
             linkage::check_hidden_addresses(usages, definition)?;
-            check_run_time_code(usages, definition)
+            check_run_time_code(usages, definition, &building)
         }));
     }
     results.push(linkage::check_literals(usages));
@@ -311,7 +314,12 @@ fn check_exchanges(usages: &Usages, definition: Definition) -> Result<(), Diagno
     Ok(())
 }
 
-fn check_run_time_code(usages: &Usages, definition: Definition) -> Result<(), Diagnostic> {
+/// `building` has each module's tokens that build the graph.
+fn check_run_time_code(
+    usages: &Usages,
+    definition: Definition,
+    building: &[BTreeSet<usize>],
+) -> Result<(), Diagnostic> {
     let (entity, tokens, name) = (definition.entity, definition.tokens(), definition.name());
     let usage = &usages.agents[definition.id];
     let explain = |message: String, target| {
@@ -336,11 +344,8 @@ fn check_run_time_code(usages: &Usages, definition: Definition) -> Result<(), Di
     }
     for &user in usage.reach.keys() {
         let module = &usages.sources.modules[user.unit];
-        let building =
-            module.wiring.tokens().chain(module.syntax.creations.iter().map(|creation| creation.keyword));
-        if let Some(at) =
-            building.filter(|at| usages.code_of(user).iter().any(|span| span.contains(at))).min()
-        {
+        let first = |span: &Span| building[user.unit].range(span.clone()).next().copied();
+        if let Some(at) = usages.code_of(user).iter().filter_map(first).min() {
             let message =
                 format!("`{}` builds the graph, but `{name}` reaches it at run time", module.tokens.text(at));
             return Err(with_calls(

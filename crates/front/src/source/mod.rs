@@ -224,7 +224,7 @@ impl<'a> Definition<'a> {
     }
 
     pub fn start(&self) -> Option<&'a crate::syntax::Function> {
-        self.entity.function_named(self.tokens(), "start").map(|index| &self.entity.functions[index])
+        self.entity.function_named("start").map(|index| &self.entity.functions[index])
     }
 }
 

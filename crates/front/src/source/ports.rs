@@ -2,6 +2,8 @@
 //!
 //! They show as type errors in the plain form.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 use sigmac_c::{SymbolId, TypeKind};
 
@@ -22,6 +24,11 @@ impl Module {
         self.wiring.ports.len() > before
     }
 
+    /// Those that only a map can run.
+    pub fn building_tokens(&self) -> BTreeSet<usize> {
+        self.wiring.tokens().chain(self.syntax.creations.iter().map(|creation| creation.keyword)).collect()
+    }
+
     fn doubted<'a>(&'a self, phrase: &'a str) -> impl Iterator<Item = Span> + 'a {
         let doubts = self.unit.doubts.iter().filter(move |doubt| doubt.text.contains(phrase));
         doubts.map(|doubt| self.token_at(doubt.span.start)..self.token_at(doubt.span.end - 1) + 1)
@@ -37,7 +44,7 @@ impl Module {
         let tokens = &self.tokens;
         let is_port = |name: usize| {
             matches!(tokens.text(name), "input" | "output")
-                || self.syntax.entities.iter().any(|it| it.port_named(tokens, tokens.text(name)).is_some())
+                || self.syntax.entities.iter().any(|it| it.port_named(tokens.text(name)).is_some())
         };
         let is_handle = |at: usize| match self.used_at(at) {
             Some(symbol) => self.gives_handles(symbol),
@@ -70,7 +77,7 @@ impl Module {
             let functions = entity.functions.iter().filter(|_| entity.is_subgraph).map(|it| it.body.clone());
             let code = entity.map.iter().map(|map| map.body.clone()).chain(functions).flatten();
             code.filter(|&at| undeclared.contains(tokens.text(at)))
-                .filter(|&at| entity.port_named(tokens, tokens.text(at)).is_some() && is_free(at))
+                .filter(|&at| entity.port_named(tokens.text(at)).is_some() && is_free(at))
                 .collect::<Vec<_>>()
         };
         self.syntax.entities.iter().flat_map(in_entity).collect()

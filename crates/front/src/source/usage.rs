@@ -152,8 +152,10 @@ impl<'a> Usages<'a> {
         let entity = definition.entity;
         let mut run_time: Vec<_> = entity.functions.iter().map(Function::span).collect();
         run_time.extend(entity.run_time_sections().map(|section| section.body.clone()));
-        let rest = entity.span.clone().filter(|at| !run_time.iter().any(|span| span.contains(at)));
-        self.reach_from(definition.unit, rest.map(|at| at..at + 1))
+        run_time.sort_by_key(|span| span.start);
+        let starts = [entity.span.start].into_iter().chain(run_time.iter().map(|span| span.end));
+        let ends = run_time.iter().map(|span| span.start).chain([entity.span.end]);
+        self.reach_from(definition.unit, starts.zip(ends).map(|(start, end)| start..end))
     }
 
     /// All that the maps reach, with the functions of the plain form that hold the entities' own parts.

@@ -58,7 +58,7 @@ impl Wiring {
             }
             for at in (0..tokens.len()).filter(fits) {
                 let (entity, arguments) = (syntax.entity_around(at), arguments(at));
-                let is_member = entity.is_some_and(|entity| entity.function_named(tokens, name).is_some());
+                let is_member = entity.is_some_and(|entity| entity.function_named(name).is_some());
                 let is_declared =
                     tokens.is_word(at - 1) && !matches!(tokens.before(at), "else" | "do" | "return");
                 if is_member
@@ -102,9 +102,7 @@ impl Wiring {
             } else if !span.is_empty() {
                 let is_indexed = tokens.is(span.end - 1, "]");
                 let name = if is_indexed { tokens.partner(span.end - 1) } else { span.end } - 1;
-                if name == span.start
-                    && entity.is_some_and(|it| it.port_named(tokens, tokens.text(name)).is_some())
-                {
+                if name == span.start && entity.is_some_and(|it| it.port_named(tokens.text(name)).is_some()) {
                     self.ports.push(PortUse { handle: None, name, is_indexed });
                 } else if name == span.start && tokens.is_word(name) {
                     self.strangers.push(name);

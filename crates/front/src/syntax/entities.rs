@@ -111,7 +111,7 @@ fn entity(tokens: &Tokens, start: usize) -> Result<Entity, Diagnostic> {
     drop_member_prototypes(tokens, &mut entity);
     // An agent that moves no tokens still makes transitions: each call of `start` is one.
     if entity.functions.iter().all(|function| function.exchange.is_none())
-        && let Some(start) = entity.function_named(tokens, "start")
+        && let Some(start) = entity.function_named("start")
     {
         entity.functions[start].exchange = Some(Vec::new());
     }
@@ -211,9 +211,8 @@ fn drop_member_prototypes(tokens: &Tokens, entity: &mut Entity) {
         let Declaration::Plain(span) = declaration else { return true };
         let declarator =
             Specifiers::parse(tokens, span.start).and_then(|it| Declarator::parse(tokens, it.span.end));
-        !declarator.is_ok_and(|it| {
-            it.is_function(tokens) && entity.function_named(tokens, tokens.text(it.name)).is_some()
-        })
+        !declarator
+            .is_ok_and(|it| it.is_function(tokens) && entity.function_named(tokens.text(it.name)).is_some())
     });
     entity.declarations = declarations;
 }
@@ -242,18 +241,15 @@ fn field(
     let bounds = declarator.bounds(tokens).filter(|&bracket| !is_parameter || bracket != declarator.name + 1);
     let extents =
         bounds.map(|bracket| tokens.inside(bracket)).filter(|it| it.clone().any(names_a_field)).collect();
+    entity.member_names.insert(tokens.text(declarator.name).into(), declarator.name);
     entity.fields.push(Field { specifiers, declarator, initialiser, extents, is_extended: false });
     Ok(end)
 }
 
 fn refuse_redefinition(tokens: &Tokens, name: usize, entity: &Entity) -> Result<(), Diagnostic> {
-    let fields = entity.fields.iter().map(|field| field.declarator.name);
-    match fields
-        .chain(entity.functions.iter().map(Function::name))
-        .find(|&it| tokens.is(it, tokens.text(name)))
-    {
+    match entity.member_names.get(tokens.text(name)) {
         None => Ok(()),
-        Some(first) => Err(tokens
+        Some(&first) => Err(tokens
             .error(
                 name,
                 format!("`{}` is defined twice in `{}`", tokens.text(name), tokens.text(entity.name)),
@@ -286,6 +282,7 @@ fn function(
     if !tokens.is(at, "{") {
         return Err(expected(tokens, at, "the function's body"));
     }
+    entity.member_names.insert(tokens.text(declarator.name).into(), declarator.name);
     entity.functions.push(Function { specifiers, declarator, exchange, body: at..tokens.skip(at) });
     Ok(tokens.skip(at))
 }

@@ -1,5 +1,6 @@
 //! Parses ports, specifications and exchanges.
 
+use rustc_hash::FxHashMap;
 use sigmac_graph::Diagnostic;
 
 use super::declarations::expected;
@@ -72,7 +73,7 @@ fn ports(tokens: &Tokens, keyword: usize, entity: &mut Entity) -> Result<usize, 
         if !tokens.is_word(name) {
             return Err(expected(tokens, name, "a port's name"));
         }
-        if let Some(first) = entity.port_named(tokens, tokens.text(name)) {
+        if let Some(first) = entity.port_named(tokens.text(name)) {
             return Err(tokens
                 .error(name, format!("the port `{}` is declared twice", tokens.text(name)), "")
                 .at(tokens.exact_location(entity.ports[first].name), "first declared here"));
@@ -97,6 +98,7 @@ fn ports(tokens: &Tokens, keyword: usize, entity: &mut Entity) -> Result<usize, 
             let values = bracketed(tokens, &mut at, "{").ok_or_else(|| expected(tokens, at, "`{`"))?;
             defaults = (!values.is_empty()).then(|| values.start - 1..at);
         }
+        entity.port_names.insert(tokens.text(name).into(), entity.ports.len());
         entity.ports.push(Port { name, is_input, token_type: token_type.clone(), count, window, defaults });
         match tokens.text(at) {
             "," => {}
@@ -159,7 +161,7 @@ fn selection(tokens: &Tokens, at: &mut usize, entity: &Entity) -> Result<Selecti
     if !tokens.is_word(name) {
         return Err(expected(tokens, name, "a port"));
     }
-    let Some(port) = entity.port_named(tokens, text) else {
+    let Some(port) = entity.port_named(text) else {
         let error = tokens.error(name, format!("`{}` has no port `{text}`", tokens.text(entity.name)), "");
         return Err(suggest(error, text, "ports", entity.ports.iter().map(|port| tokens.text(port.name))));
     };
@@ -170,7 +172,7 @@ fn selection(tokens: &Tokens, at: &mut usize, entity: &Entity) -> Result<Selecti
 
 /// claims = "(" (selection variable ("[" count "]")? ",")* ")"
 pub fn claims(tokens: &Tokens, parenthesis: usize, entity: &Entity) -> Result<Vec<Claim>, Diagnostic> {
-    let mut claims: Vec<Claim> = Vec::new();
+    let (mut claims, mut by_element) = (Vec::new(), FxHashMap::default());
     for Span { start: mut at, end } in tokens.arguments(tokens.inside(parenthesis)) {
         let ports = selection(tokens, &mut at, entity)?;
         let (port, name, variable) = (&entity.ports[ports.port], tokens.text(ports.name), at);
@@ -201,10 +203,8 @@ pub fn claims(tokens: &Tokens, parenthesis: usize, entity: &Entity) -> Result<Ve
                 error.help(format!("write `{written}[1]`; the new token follows those of the window"))
             );
         }
-        let overlaps = |other: &Selection| {
-            other.port == ports.port && (other.element.is_none() || ports.element.is_none())
-        };
-        if claims.iter().any(|claim| overlaps(&claim.ports)) {
+        let is_element = ports.element.is_some();
+        if by_element.insert(ports.port, is_element).is_some_and(|was_element| !(was_element && is_element)) {
             return Err(tokens.error(ports.name, format!("the exchange names the port `{name}` twice"), ""));
         }
         claims.push(Claim { ports, variable, count });

@@ -7,6 +7,8 @@ mod pragmas;
 mod templates;
 mod tokens;
 
+use rustc_hash::FxHashMap;
+
 pub use declarations::{Declarator, Specifiers};
 pub use entities::parse;
 pub use templates::{Template, templates};
@@ -45,6 +47,10 @@ pub struct Entity {
     pub declarations: Vec<Declaration>,
     pub functions: Vec<Function>,
     pub ports: Vec<Port>,
+    /// Each port's index, by its name.
+    port_names: FxHashMap<String, usize>,
+    /// The token that defines each field and function, by its name.
+    member_names: FxHashMap<String, usize>,
     pub spec: Option<Spec>,
     pub map: Option<Section>,
     pub init: Option<Section>,
@@ -142,8 +148,8 @@ impl Entity {
         tokens.partner(self.span.end - 1 - usize::from(tokens.is(self.span.end - 1, ";")))
     }
 
-    pub fn function_named(&self, tokens: &Tokens, name: &str) -> Option<usize> {
-        self.functions.iter().position(|function| tokens.is(function.declarator.name, name))
+    pub fn function_named(&self, name: &str) -> Option<usize> {
+        self.functions.binary_search_by_key(self.member_names.get(name)?, Function::name).ok()
     }
 
     pub fn sections(&self) -> impl Iterator<Item = &Section> {
@@ -154,8 +160,8 @@ impl Entity {
         self.init.iter().chain(&self.fini)
     }
 
-    pub fn port_named(&self, tokens: &Tokens, name: &str) -> Option<usize> {
-        self.ports.iter().position(|port| tokens.is(port.name, name))
+    pub fn port_named(&self, name: &str) -> Option<usize> {
+        self.port_names.get(name).copied()
     }
 }
 

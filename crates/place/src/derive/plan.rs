@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use sigmac_graph::{Graph, Instance, Role, Runs};
 use sigmac_kernel::Program;
-use sigmac_plan::{Kind, Plan, RUN_NANOSECONDS, RingId, Site, Stream, Sweep};
+use sigmac_plan::{Kind, Plan, RingId, Site, Stream, Sweep};
 
 use super::graph::link_name;
 use crate::{Architecture, Block, End, Flow, Problem, Share, Task};
@@ -104,7 +104,7 @@ fn task(program: &Program, plan: &Plan, task: &sigmac_plan::Task, architecture: 
         batch,
         share: task.share.map(|it| Share { index: it.index, count: it.count, turn: it.turn }),
         weights: weights.unwrap_or(Runs::repeat(1, 1)),
-        run_nanoseconds: RUN_NANOSECONDS,
+        run_nanoseconds: plan.machine.run_nanoseconds(),
     }
 }
 

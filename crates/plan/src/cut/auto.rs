@@ -4,11 +4,13 @@
 //! Stateless work is not cut: any number of cores take runs of its steps. A long body that is called, not inlined, takes a
 //! time that depends on its data, so no cut would balance: with state or on a cycle, it is a task of its own.
 
+use index_vec::IndexVec;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::{Team, can_share_a_task, common_steps, divide, is_divisible, is_free_of_state, make_legal};
 use crate::admission::Waiting;
 use crate::fold::{FoldId, Folded, Form};
+use crate::plan::Apart;
 use crate::site::Site;
 
 /// A cycle whose tokens last this long can be spread over tasks; a shorter one would spend its time waking them.
@@ -17,10 +19,11 @@ const SLACK_NANOSECONDS: f64 = 100_000.0;
 const SLACK_BYTES: f64 = 4096.0;
 /// From this on, a called firing is long.
 const LONG_FIRING_NANOSECONDS: f64 = 2000.0;
-/// A guess at what vector lanes gain, good enough to place cuts.
-const LANE_GAIN: f64 = 8.0;
 /// The share of a core's work from which stateless stages leave a serial task.
 const WORTH_A_TASK: f64 = 0.2;
+
+/// The nanoseconds of each fold's iteration, if it ran by itself.
+pub(crate) type Weights = IndexVec<FoldId, f64>;
 
 /// Folds that stay together: a cycle of the graph, or one fold.
 struct Unit {
@@ -70,10 +73,16 @@ impl Pace {
 }
 
 /// Work with state is cut into about `pieces` equal parts.
-pub(crate) fn cut(folded: &mut Folded, cores: usize, pieces: usize, fuse_bytes: f64) -> Vec<Team> {
+pub(crate) fn cut(
+    folded: &mut Folded,
+    cores: usize,
+    pieces: usize,
+    fuse_bytes: f64,
+    weights: &Weights,
+) -> Vec<Team> {
     let (mut teams, mut last) = (Vec::new(), Vec::new());
     let mut units = Vec::new();
-    for unit in self::units(folded, cores) {
+    for unit in self::units(folded, cores, weights) {
         match folded.folds[unit.folds[0]].form {
             Form::Read | Form::Source => teams.push(Team::serial(unit.folds)),
             Form::Write => last.push(Team::serial(unit.folds)),
@@ -86,9 +95,10 @@ pub(crate) fn cut(folded: &mut Folded, cores: usize, pieces: usize, fuse_bytes: 
     }
     teams.sort_by_key(|team| team.folds[0]);
     let limit = units.iter().map(|unit| unit.weight).sum::<f64>() / pieces as f64;
-    for segment in segments(folded, &units, fuse_bytes) {
+    for (segment, mut apart) in segments(folded, &units, fuse_bytes) {
         for part in if pieces > 1 { balance(segment, limit) } else { vec![segment] } {
             let folds: Vec<_> = part.iter().flat_map(|unit| unit.folds.iter().copied()).collect();
+            let first = teams.len();
             let count = match part {
                 [unit] if unit.folds.len() > 1 || !is_divisible(folded, folds[0]) => 1,
                 [unit] if !unit.stateless => (unit.weight / limit).round() as usize,
@@ -105,6 +115,8 @@ pub(crate) fn cut(folded: &mut Folded, cores: usize, pieces: usize, fuse_bytes: 
                 ),
                 _ => divide(folded, folds[0], count, &mut teams),
             }
+            let apart = apart.replace(Apart::Cores);
+            teams[first..].iter_mut().for_each(|team| team.apart = team.apart.or(apart));
         }
     }
     teams.append(&mut last);
@@ -116,7 +128,7 @@ fn step_bytes(folded: &Folded, folds: &[FoldId]) -> f64 {
 }
 
 /// In an order in which producers come first, and chains stay together.
-fn units(folded: &Folded, cores: usize) -> Vec<Unit> {
+fn units(folded: &Folded, cores: usize, weights: &Weights) -> Vec<Unit> {
     let folds = folded.folds.len();
     let mut graph = DiGraph::<(), ()>::new();
     (0..folds + folded.bundles.len()).for_each(|_| _ = graph.add_node(()));
@@ -132,7 +144,7 @@ fn units(folded: &Folded, cores: usize) -> Vec<Unit> {
             component.iter().filter(|it| it.index() < folds).map(|it| FoldId::new(it.index())).collect();
         members.retain(|&fold| !folded.folds[fold].members.is_empty());
         members.sort_by_key(|&fold| (folded.folds[fold].level, fold));
-        let whole = unit(folded, cores, members);
+        let whole = unit(folded, cores, weights, members);
         let roomy = (whole.slack >= 1.0 || whole.is_heavy) && whole.slack * whole.weight >= SLACK_NANOSECONDS;
         if roomy
             || whole.site.is_none()
@@ -140,7 +152,7 @@ fn units(folded: &Folded, cores: usize) -> Vec<Unit> {
         {
             // No task on the cycle may take longer steps than its tokens last.
             let most = if roomy && whole.slack < 1.0 { whole.slack } else { f64::INFINITY };
-            let each = whole.folds.iter().map(|&fold| unit(folded, cores, vec![fold]));
+            let each = whole.folds.iter().map(|&fold| unit(folded, cores, weights, vec![fold]));
             units.extend(each.map(|unit| Unit { slack: unit.slack.min(most), ..unit }));
         } else if !whole.folds.is_empty() {
             units.push(Unit { stateless: whole.stateless && whole.slack.is_infinite(), ..whole });
@@ -149,7 +161,7 @@ fn units(folded: &Folded, cores: usize) -> Vec<Unit> {
     units
 }
 
-fn unit(folded: &Folded, cores: usize, folds: Vec<FoldId>) -> Unit {
+fn unit(folded: &Folded, cores: usize, weights: &Weights, folds: Vec<FoldId>) -> Unit {
     let (mut slack, mut weight) = (f64::INFINITY, 0.0);
     for &id in &folds {
         let fold = &folded.folds[id];
@@ -159,9 +171,7 @@ fn unit(folded: &Folded, cores: usize, folds: Vec<FoldId>) -> Unit {
                     / folded.bundles[reach.ring].tokens as f64,
             );
         }
-        let lanes = matches!(fold.form, Form::Kernel | Form::Copy)
-            && (fold.stateless || fold.members.len() as f64 >= LANE_GAIN);
-        weight += folded.work(id) / if lanes { LANE_GAIN } else { 1.0 };
+        weight += weights[id];
     }
     let site = Site::common(folds.iter().map(|&fold| folded.site(fold)));
     let is_heavy = cores > 1 && folds.iter().any(|&fold| makes_long_calls(folded, fold));
@@ -177,35 +187,43 @@ fn makes_long_calls(folded: &Folded, id: FoldId) -> bool {
 }
 
 /// Runs of units whose common step stays in the cache and within the slack of their cycles, and delays no output.
-fn segments<'a>(folded: &Folded, units: &'a [Unit], fuse_bytes: f64) -> Vec<&'a [Unit]> {
+/// Each comes with why it is not part of the one before.
+fn segments<'a>(folded: &Folded, units: &'a [Unit], fuse_bytes: f64) -> Vec<(&'a [Unit], Option<Apart>)> {
     let mut segments = Vec::new();
-    let (mut start, mut steps, mut traffic, mut slack, mut open) = (0, 0, 0.0, f64::INFINITY, false);
-    let mut pace = Pace::ANY;
+    let (mut start, mut steps, mut traffic, mut slack) = (0, 0, 0.0, f64::INFINITY);
+    let (mut pace, mut closed, mut why) = (Pace::ANY, Some(Apart::Place), None);
     for (index, unit) in units.iter().enumerate() {
         pace = pace.with(unit.pace);
         let own_steps = common_steps(folded, &unit.folds);
         let own_traffic = step_bytes(folded, &unit.folds) * own_steps as f64;
-        let sociable = can_share_a_task(&folded.folds[unit.folds[0]])
-            && (!unit.is_heavy || (unit.stateless && unit.slack.is_infinite()))
-            && unit.slack * own_traffic.max(1.0) >= SLACK_BYTES;
+        let first_of =
+            |reasons: &[(bool, Apart)]| reasons.iter().find(|(holds, _)| *holds).map(|(_, why)| *why);
+        let alone = first_of(&[
+            (
+                !can_share_a_task(&folded.folds[unit.folds[0]])
+                    || unit.slack * own_traffic.max(1.0) < SLACK_BYTES,
+                Apart::Cycle,
+            ),
+            (unit.is_heavy && !(unit.stateless && unit.slack.is_infinite()), Apart::Cores),
+        ]);
         (steps, traffic, slack) =
             (num_integer::gcd(steps, own_steps), own_traffic.max(traffic), unit.slack.min(slack));
         let region = |unit: &Unit| folded.network.nodes[folded.folds[unit.folds[0]].members[0]].region;
-        if !(open
-            && sociable
-            && region(unit) == region(&units[start])
-            && folded.part(unit.folds[0]) == folded.part(units[start].folds[0])
-            && (folded.network.dynamic || !pace.delays_output())
-            && unit.site == units[start].site
-            && traffic / steps as f64 <= fuse_bytes
-            && slack * steps as f64 >= 1.0)
-        {
-            segments.extend((index > start).then(|| &units[start..index]));
+        let place = |unit: &Unit| (region(unit), folded.part(unit.folds[0]), unit.site);
+        let apart = alone.or(closed).or(first_of(&[
+            (place(unit) != place(&units[start]), Apart::Place),
+            (!folded.network.dynamic && pace.delays_output(), Apart::Delay),
+            (traffic / steps as f64 > fuse_bytes, Apart::Size),
+            (slack * (steps as f64) < 1.0, Apart::Cycle),
+        ]));
+        if apart.is_some() {
+            segments
+                .extend((index > start).then(|| (&units[start..index], std::mem::replace(&mut why, apart))));
             (start, steps, traffic, slack, pace) = (index, own_steps, own_traffic, unit.slack, unit.pace);
         }
-        open = sociable;
+        closed = alone;
     }
-    segments.extend((units.len() > start).then(|| &units[start..]));
+    segments.extend((units.len() > start).then(|| (&units[start..], why)));
     segments
 }
 

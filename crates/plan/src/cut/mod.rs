@@ -7,7 +7,8 @@ mod halo;
 use rustc_hash::FxHashSet;
 
 use crate::fold::{Fold, FoldId, Folded, Form, RingId};
-pub(crate) use auto::cut;
+use crate::plan::Apart;
+pub(crate) use auto::{Weights, cut};
 pub(crate) use grouped::{company, group};
 pub(crate) use halo::Halo;
 
@@ -19,11 +20,13 @@ pub(crate) struct Team {
     pub halos: Option<Vec<Halo>>,
     /// Of how many teams that run one fold's members this is one.
     pub pieces: usize,
+    /// Why it is not one with the team before it.
+    pub apart: Option<Apart>,
 }
 
 impl Team {
     fn serial(folds: Vec<FoldId>) -> Self {
-        Self { folds, halos: None, pieces: 1 }
+        Self { folds, halos: None, pieces: 1, apart: None }
     }
 }
 
@@ -48,18 +51,18 @@ fn is_free_of_state(folded: &Folded, id: FoldId) -> bool {
 
 /// Teams that can run for `folds`, which are in order: one if possible, with overlapping runs if `parallel`.
 fn make_legal(folded: &Folded, folds: &[FoldId], parallel: bool, teams: &mut Vec<Team>) {
-    let mut pending = vec![folds];
+    let (mut pending, first) = (vec![folds], teams.len());
     while let Some(folds) = pending.pop() {
         let stateless = folds.iter().all(|&fold| is_free_of_state(folded, fold));
         let team = match (first_torn_read(folded, folds), first_look_ahead(folded, folds)) {
             (Some(position), _) => Err(position),
             (None, ahead) if stateless && (parallel || ahead.is_some()) => halo::halos(folded, folds)
-                .map(|halos| Team { folds: folds.to_vec(), halos: Some(halos), pieces: 1 }),
+                .map(|halos| Team { halos: Some(halos), ..Team::serial(folds.to_vec()) }),
             (None, Some(position)) => Err(position),
             (None, None) => Ok(Team::serial(folds.to_vec())),
         };
         match team {
-            Ok(team) => teams.push(team),
+            Ok(team) => teams.push(Team { apart: (teams.len() > first).then_some(Apart::Window), ..team }),
             Err(position) => pending.extend([&folds[position..], &folds[..position]]),
         }
     }
@@ -103,7 +106,7 @@ fn divide(folded: &mut Folded, fold: FoldId, count: usize, teams: &mut Vec<Team>
         .max()
         .or([64, 16].into_iter().find(|unit| size >= 4 * unit || size.is_multiple_of(*unit)));
     let pieces = folded.divide(fold, size.next_multiple_of(unit.unwrap_or(1)));
-    teams.extend(pieces.iter().map(|&piece| Team { folds: vec![piece], halos: None, pieces: pieces.len() }));
+    teams.extend(pieces.iter().map(|&piece| Team { pieces: pieces.len(), ..Team::serial(vec![piece]) }));
 }
 
 fn is_divisible(folded: &Folded, fold: FoldId) -> bool {

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use sigmac_graph::Role;
+use sigmac_kernel::build;
+use sigmac_kernel::walk;
 use sigmac_kernel::{Kernel, Program, Record, Statement, Storage};
-use sigmac_lanes::{Output, build, clear_unwritten, simplify, walk};
+use sigmac_lanes::{Output, clear_unwritten, simplify};
 
 use super::{Folded, Form};
 use crate::network::{Node, NodeId};

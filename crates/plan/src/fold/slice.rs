@@ -3,8 +3,11 @@
 //! 1,080 row filters that fire once become one that fires 1,080 times. Column filters whose body is a loop down the
 //! column make one pass of it in a step: they read the rows around it and write one.
 
+use sigmac_kernel::build;
+use sigmac_kernel::range::passes;
+use sigmac_kernel::walk;
 use sigmac_kernel::{Kernel, Loop, Statement, Storage};
-use sigmac_lanes::{build, footprints, is_independent, passes, walk};
+use sigmac_lanes::{footprints, is_independent};
 
 use super::{Fold, FoldId, Folded, Form, Reach, Slice, declarations, specialise};
 use crate::network::{Cycle, Cycles};

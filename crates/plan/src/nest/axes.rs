@@ -1,7 +1,7 @@
 //! Nested counters, and the expression that yields one value for each combination of them.
 
+use sigmac_kernel::build::{cast, load, long, multiply, new_memory};
 use sigmac_kernel::{Expression, Kernel, Scalar, Storage};
-use sigmac_lanes::build::{cast, load, long, multiply, new_memory};
 
 use super::sum;
 use crate::grid;

@@ -3,9 +3,10 @@
 use index_vec::IndexVec;
 use itertools::Itertools;
 use sigmac_graph::{AgentId, InstanceId, VariantId};
+use sigmac_kernel::build::{long, new_memory, place};
+use sigmac_kernel::linear::Linear;
+use sigmac_kernel::walk;
 use sigmac_kernel::{Expression, Kernel, MemoryId, Place, Program, Scalar, Storage};
-use sigmac_lanes::build::{long, new_memory, place};
-use sigmac_lanes::{Linear, walk};
 
 use super::{Builder, Pointer, sum};
 use crate::fold::field_bytes;

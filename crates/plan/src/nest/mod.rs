@@ -1,4 +1,4 @@
-//! Builds the loop nest that runs several folds, a step at a time, for `sigmac_lanes` to turn into vector C.
+//! Builds the loop nest that runs several folds, a step at a time, for `sigmac_lanes` to optimise.
 //!
 //! ```text
 //! for step { local arrays; for member { for firing { body } }; for member { for firing { body } }; … }
@@ -15,9 +15,9 @@ use std::sync::Arc;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 use sigmac_graph::InstanceId;
+use sigmac_kernel::build::{add, load, long, multiply, new_memory, new_variable, place, read, repeat};
 use sigmac_kernel::{Expression, Kernel, MemoryId, Scalar, Statement, Storage, UnitId, VariableId};
 use sigmac_lanes::Nest;
-use sigmac_lanes::build::{add, load, long, multiply, new_memory, new_variable, place, read, repeat};
 
 use crate::fold::{Bundle, FoldId, Folded, Form, Reach, RingId, declarations};
 pub(crate) use fields::Sharing;
@@ -130,7 +130,9 @@ pub(crate) fn build(
         builder.connect_local(ring, local, &mut body, &mut after);
     }
     for stage in &layout.stages {
+        let known = builder.kernel.variables.len();
         body.extend(builder.stage(&layout.folds[stage.clone()]));
+        builder.kernel.variables.raw[known..].iter_mut().for_each(|it| it.stage = Some(stage.start as u32));
     }
     body.append(&mut after);
     let independent = !layout.carries() && layout.folds.iter().all(|&fold| folded.folds[fold].stateless);
@@ -301,7 +303,7 @@ fn sum(constant: i64, terms: impl IntoIterator<Item = (Expression, i64)>) -> Exp
 /// A loop, unless it would make one pass.
 fn count_to(counter: VariableId, count: i64, independent: bool, mut body: Vec<Statement>) -> Vec<Statement> {
     if count == 1 {
-        sigmac_lanes::walk::substitute(&mut body, counter, &long(0));
+        sigmac_kernel::walk::substitute(&mut body, counter, &long(0));
         return body;
     }
     vec![repeat(counter, long(count), independent, body)]

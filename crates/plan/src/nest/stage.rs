@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use index_vec::IndexVec;
 use sigmac_graph::InstanceId;
+use sigmac_kernel::build::{add, binary, cast, compare, load, long, new_memory, place, read};
+use sigmac_kernel::linear::Linear;
+use sigmac_kernel::walk;
 use sigmac_kernel::{
     BinaryOperator, Comparison, Expression, Kernel, MemoryId, Place, Scalar, Statement, Storage, Token,
     VariableId,
 };
-use sigmac_lanes::build::{add, binary, cast, compare, load, long, new_memory, place, read};
-use sigmac_lanes::{Linear, walk};
 
 use super::axes::Axes;
 use super::fields::LARGEST_CONSTANT;

@@ -25,7 +25,7 @@ pub fn run(job: Job, hostfile: Option<PathBuf>, mut arguments: Vec<OsString>) ->
 
 pub fn build(mut job: Job, output: Option<&Path>, directory: Option<&Path>, is_library: bool) -> Result<()> {
     job.product.library = output.or(directory).filter(|_| is_library).map(library_name).transpose()?;
-    job.product.is_portable = directory.is_some();
+    job.product.is_project = directory.is_some();
     let driver = Driver::new(job)?;
     let product = driver.product()?;
     if let (Some(output), None, false) = (output, directory, is_library) {

@@ -3,6 +3,7 @@
 mod analyze;
 mod bench;
 mod build;
+mod explain;
 mod graph;
 mod layout;
 mod manual;
@@ -15,7 +16,7 @@ mod tune;
 use std::time::Duration;
 
 use crate::Result;
-use crate::arguments::{Command, refuse};
+use crate::arguments::{Command, Job, refuse};
 use crate::driver::Driver;
 use crate::output::print;
 
@@ -28,13 +29,18 @@ pub fn execute(command: Command) -> Result<()> {
         Command::Build { job, output, lib, emit_c } => {
             build::build(job, output.as_deref(), emit_c.as_deref(), lib)
         }
-        Command::Check { job } => check(&Driver::new(job)?),
-        Command::Analyze { job, json, trade_off } => analyze::execute(&Driver::new(job)?, json, trade_off),
-        Command::Graph { job, output, stage, sized } => {
-            graph::execute(&Driver::new(job)?, &output, stage, sized)
+        Command::Check { job } => inspect(job, check),
+        Command::Analyze { job, json, trade_off } => {
+            inspect(job, |driver| analyze::execute(driver, json, trade_off))
         }
-        Command::Report { job, output, trade_off } => report::execute(&Driver::new(job)?, &output, trade_off),
-        Command::Place { job, json } => place::execute(&Driver::new(job)?, json),
+        Command::Explain { job, json } => inspect(job, |driver| explain::execute(driver, json)),
+        Command::Graph { job, output, stage, sized } => {
+            inspect(job, |driver| graph::execute(driver, &output, stage, sized))
+        }
+        Command::Report { job, output, trade_off } => {
+            inspect(job, |driver| report::execute(driver, &output, trade_off))
+        }
+        Command::Place { job, json } => inspect(job, |driver| place::execute(driver, json)),
         Command::Profile { job, output, arguments } => profile::execute(job, &output, &arguments),
         Command::Tune { job, output, budget, arguments } => tune::execute(
             &Driver::for_this_machine(job)?,
@@ -48,6 +54,14 @@ pub fn execute(command: Command) -> Result<()> {
     }
 }
 
+/// For the commands that build nothing, and so may do without a plan.
+fn inspect(job: Job, command: impl FnOnce(&Driver) -> Result<()>) -> Result<()> {
+    let driver = Driver::new(job)?;
+    command(&driver)?;
+    driver.warn_if_nothing_dumped();
+    Ok(())
+}
+
 fn check(driver: &Driver) -> Result<()> {
     let loaded = driver.load_graph()?;
     let checked = driver.check(&loaded)?;
@@ -55,7 +69,11 @@ fn check(driver: &Driver) -> Result<()> {
     if !loaded.program.has_code() {
         checked.check_goal()?;
     }
-    if job.verify || job.max_latency.is_some() || !checked.graph.goals.is_empty() {
+    if job.verify
+        || job.debugging.dump.is_some()
+        || job.max_latency.is_some()
+        || !checked.graph.goals.is_empty()
+    {
         let reduced = driver.reduce(&loaded, &checked)?;
         if loaded.program.has_code() {
             driver.check_promises(

@@ -12,7 +12,7 @@ use sigmac_report::{Capacities, Findings, Placed, Report};
 
 use super::analyze::TRADE_OFF_POINTS;
 use super::graph::outcome;
-use crate::arguments::{Buffers, Method, has_extension, refuse};
+use crate::arguments::{Buffers, has_extension, refuse};
 use crate::driver::{Checked, Driver, Loaded, Rates};
 use crate::output::Destination;
 use crate::{Failure, Result};
@@ -89,14 +89,7 @@ fn page(
         period,
         has_estimates: loaded.estimated > 0,
         cores: if placed.is_some() || plan.is_none() { driver.all_cores() } else { job.cores() },
-        method: match (job.method(), &reduced) {
-            _ if !is_reduced => "none",
-            (Method::None, _) => "none",
-            (_, None) => "auto",
-            (Method::Pattern, _) => "pattern",
-            (Method::Merge, _) => "merge",
-            (Method::Auto | Method::Cluster, _) => "cluster",
-        },
+        method: if is_reduced { job.method().name(reduced.is_some()) } else { "none" },
         outcome: outcome.as_ref(),
         plan: plan.as_ref(),
         explanations: loaded.explanations.iter().chain(remarks).map(String::as_str).collect(),

@@ -1,4 +1,4 @@
-//! `sigmac tune`: turns one knob at a time, and keeps each value that proves faster on the user's input.
+//! `sigmac tune`: makes one change at a time, to a size or to a nest's schedule, and keeps each that proves faster on the user's input.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -6,8 +6,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use itertools::Itertools;
 use sigmac_formats::tuning::Tuning;
 use sigmac_graph::Diagnostic;
+use sigmac_lanes::{Override, Schedule, Way};
+use sigmac_plan::{NestId, Plan};
 
 use super::bench::Bench;
 use crate::driver::Driver;
@@ -22,6 +25,8 @@ const HOPELESS: f64 = 1.25;
 const ROUNDS: usize = 3;
 /// In a shorter run, starting the program outweighs its work.
 const SHORTEST_USEFUL_RUN: Duration = Duration::from_millis(20);
+/// Other schedules are tried for the nests with at least this share of the predicted time.
+const WORTH_TUNING: f64 = 0.05;
 
 struct Candidate {
     tuning: Tuning,
@@ -31,18 +36,76 @@ struct Candidate {
 
 type Knob = fn(&mut Tuning) -> &mut Option<u32>;
 
-/// The values to try, those that matter most first.
-fn changes(cores: u32) -> Vec<(Knob, u32)> {
-    let knobs: [(Knob, &[u32]); 5] = [
-        (|tuning| &mut tuning.batch_bytes, &[64 << 10, 1 << 20, 16 << 10, 4 << 20]),
-        (|tuning| &mut tuning.tile_bytes, &[4 << 10, 64 << 10, 8 << 10, 32 << 10, 256 << 10]),
-        (|tuning| &mut tuning.pieces, &[1, cores, 2 * cores, 4 * cores]),
-        (|tuning| &mut tuning.fuse_bytes, &[32 << 10, 8 << 20, 0]),
-        (|tuning| &mut tuning.vector_bytes, &[32, 16]),
+#[derive(Clone)]
+enum Change {
+    Size(&'static str, Knob, u32),
+    Schedule(Override),
+}
+
+impl Change {
+    fn applied(&self, mut tuning: Tuning) -> Tuning {
+        match self {
+            Self::Size(_, knob, value) => *knob(&mut tuning) = Some(*value),
+            Self::Schedule(given) => {
+                tuning.schedules.retain(|other| other.nest != given.nest);
+                tuning.schedules.push(given.clone());
+            }
+        }
+        tuning
+    }
+
+    fn text(&self) -> String {
+        match self {
+            Self::Size(name, _, value) => format!("{name} = {value}"),
+            Self::Schedule(Override { nest, schedule }) => {
+                format!("{schedule} for {}", nest.iter().format(""))
+            }
+        }
+    }
+}
+
+/// What to try, in turns for each size and each nest, and the likeliest first.
+fn changes(cores: u32, plan: &Plan) -> Vec<Change> {
+    let knobs: [(&str, Knob, &[u32]); 5] = [
+        ("batch_bytes", |tuning| &mut tuning.batch_bytes, &[64 << 10, 1 << 20, 16 << 10, 4 << 20]),
+        ("tile_bytes", |tuning| &mut tuning.tile_bytes, &[4 << 10, 64 << 10, 8 << 10, 32 << 10, 256 << 10]),
+        ("pieces", |tuning| &mut tuning.pieces, &[1, cores, 2 * cores, 4 * cores]),
+        ("fuse_bytes", |tuning| &mut tuning.fuse_bytes, &[32 << 10, 8 << 20, 0]),
+        ("vector_bytes", |tuning| &mut tuning.vector_bytes, &[32, 16]),
     ];
-    let in_turn =
-        |turn: usize| knobs.iter().filter_map(move |&(knob, values)| Some((knob, *values.get(turn)?)));
-    (0..).map(|turn| Vec::from_iter(in_turn(turn))).take_while(|turn| !turn.is_empty()).flatten().collect()
+    let sizes = knobs.map(|(name, knob, values)| {
+        values.iter().map(|&value| Change::Size(name, knob, value)).collect_vec()
+    });
+    let sweeps = plan.tasks.iter().flat_map(|task| &task.sweeps);
+    let times = sweeps
+        .filter_map(|sweep| {
+            Some((sweep.nest.filter(|&nest| plan.nests[nest].unit.is_none())?, sweep.nanoseconds))
+        })
+        .into_grouping_map()
+        .sum();
+    let least = WORTH_TUNING * times.values().sum::<f64>();
+    let heavy = times
+        .into_iter()
+        .filter(|(_, time)| *time >= least)
+        .sorted_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    let lists = heavy.map(|(nest, _)| other_schedules(plan, nest)).chain(sizes).collect_vec();
+    let turns = 0..lists.iter().map(Vec::len).max().unwrap_or(0);
+    turns.flat_map(|turn| lists.iter().filter_map(move |list| list.get(turn).cloned())).collect()
+}
+
+/// The search's runners-up, and its choice with half or twice the lanes in its busiest loop.
+fn other_schedules(plan: &Plan, nest: NestId) -> Vec<Change> {
+    let (name, compiled) = (&plan.nests[nest].name, &plan.nests[nest].compiled);
+    let with_lanes = compiled.loops.iter().enumerate().filter(|(_, each)| each.way.has_lanes());
+    let busiest = with_lanes.max_by(|(_, one), (_, other)| one.share.total_cmp(&other.share));
+    let resized = busiest.into_iter().flat_map(|(index, each)| {
+        [each.way.passes() / 2, each.way.passes() * 2].into_iter().filter_map(Way::lanes).map(move |way| {
+            let loops = vec![(compiled.loops[index].name.clone(), way)];
+            Schedule { rewrites: compiled.schedule.rewrites.clone(), loops }
+        })
+    });
+    let schedules = compiled.runners_up.iter().map(|(schedule, _)| schedule.clone()).interleave(resized);
+    schedules.map(|schedule| Change::Schedule(Override { nest: Some(name.clone()), schedule })).collect()
 }
 
 pub fn execute(driver: &Driver, output: &Path, budget: Duration, arguments: &[OsString]) -> Result<()> {
@@ -58,12 +121,12 @@ pub fn execute(driver: &Driver, output: &Path, budget: Duration, arguments: &[Os
     }
     let build = |tuning: &Tuning| match &mpi {
         Some(mpi) => driver.link_ranks(mpi, |reserved| {
-            let (plan, linked) = driver.plan_ranks(&loaded, &checked, reduced, *tuning, reserved)?;
+            let (plan, linked) = driver.plan_ranks(&loaded, &checked, reduced, tuning, reserved)?;
             driver.emit_ranks(program, &plan, &linked)
         }),
         None => driver.link(|| driver.emit(program, &driver.plan(&loaded, &checked, reduced, tuning)?)),
     };
-    let tuning = driver.tuning;
+    let tuning = driver.tuning.clone();
     let (executable, bench) = (build(&tuning)?, Bench::new(driver, checked.graph, arguments)?);
     bench.take_input()?;
 
@@ -83,16 +146,16 @@ pub fn execute(driver: &Driver, output: &Path, budget: Duration, arguments: &[Os
     let mut tried = HashSet::from([best.executable.clone()]);
 
     // Round and round the changes, until each has been tried on the best so far.
-    let (changes, mut fruitless) = (changes(driver.job.cores()), 0);
-    for &(knob, value) in changes.iter().cycle() {
+    let plan = driver.plan(&loaded, &checked, reduced, &best.tuning)?;
+    let (changes, mut fruitless) = (changes(driver.job.cores(), &plan), 0);
+    for change in changes.iter().cycle() {
         if fruitless == changes.len() || began.elapsed() + best.time > budget {
             break;
         }
         fruitless += 1;
-        let mut tuning = best.tuning;
-        *knob(&mut tuning) = Some(value);
+        let tuning = change.applied(best.tuning.clone());
         progress.set_position(began.elapsed().as_millis() as u64);
-        progress.set_message(format!("{speedup:.2}× so far; trying {}", tuning.settings().join(", ")));
+        progress.set_message(format!("{speedup:.2}× so far; trying {}", change.text()));
         // The path is a hash of the code, so a value that changes nothing is not run.
         let executable = build(&tuning)?;
         if !tried.insert(executable.clone()) {
@@ -103,8 +166,7 @@ pub fn execute(driver: &Driver, output: &Path, budget: Duration, arguments: &[Os
             continue;
         }
         if bench.fingerprint(&challenger.executable, budget)? != Some(expected) {
-            let error =
-                Diagnostic::error(format!("the output changes with {}", tuning.settings().join(", ")));
+            let error = Diagnostic::error(format!("the output changes with {}", change.text()));
             return Err(error.note("unless agents read the clock or print in an order of their own, this is a fault in sigmac").into());
         }
         speedup *= best.time.div_duration_f64(challenger.time);

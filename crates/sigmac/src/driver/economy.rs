@@ -8,7 +8,7 @@ use crate::units::counted;
 
 const SMALLER_BATCHES: [u32; 2] = [4 << 10, 256];
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Economy {
     pub tuning: Tuning,
     /// The work is cut for so many clusters, of so many cores.
@@ -20,32 +20,32 @@ pub(super) struct Economy {
 
 impl Economy {
     /// What the user's tuning and method fix stays as it is.
-    pub fn all(tuning: Tuning, is_auto: bool, architecture: &Architecture) -> Vec<Self> {
+    pub fn all(tuning: &Tuning, is_auto: bool, architecture: &Architecture) -> Vec<Self> {
         let (cores, count) = (architecture.cores(), architecture.computing().len() as u32);
-        let mut short = Self { tuning, count, cores, is_unreduced: false };
-        let mut all = vec![short];
+        let mut short = Self { tuning: tuning.clone(), count, cores, is_unreduced: false };
+        let mut all = vec![short.clone()];
         // Buffers shrink with the runs under way: first they get shorter, and then fewer.
         for bytes in SMALLER_BATCHES.into_iter().filter(|_| tuning.batch_bytes.is_none()) {
-            short.tuning = Tuning { batch_bytes: Some(bytes), tile_bytes: Some(bytes), ..tuning };
-            all.push(short);
+            short.tuning = Tuning { batch_bytes: Some(bytes), tile_bytes: Some(bytes), ..tuning.clone() };
+            all.push(short.clone());
         }
         let halves = |whole: u32| (1..=whole.ilog2()).map(move |times| whole >> times);
-        all.extend(halves(cores).map(|cores| Self { cores, ..short }));
+        all.extend(halves(cores).map(|cores| Self { cores, ..short.clone() }));
         // State and constants spread only if their owners are apart, and not divided among all clusters.
         if is_auto && count > 1 {
             let (fuse_bytes, pieces) = (tuning.fuse_bytes.or(Some(0)), tuning.pieces.or(Some(cores * count)));
-            let unfused = Self { tuning: Tuning { fuse_bytes, pieces, ..short.tuning }, ..short };
+            let unfused = Self { tuning: Tuning { fuse_bytes, pieces, ..short.tuning.clone() }, ..short };
             all.extend([
-                unfused,
+                unfused.clone(),
                 Self { count: 1, ..unfused },
-                Self { count: 1, is_unreduced: true, ..short },
+                Self { count: 1, is_unreduced: true, ..short.clone() },
             ]);
         }
-        all.extend(halves(count).map(|count| Self { cores: 1, count, ..short }));
+        all.extend(halves(count).map(|count| Self { cores: 1, count, ..short.clone() }));
         all
     }
 
-    pub fn apply(self, architecture: &Architecture, options: &mut Options) {
+    pub fn apply(&self, architecture: &Architecture, options: &mut Options) {
         let computing = &architecture.clusters[architecture.computing()];
         let memory_bytes = computing.iter().filter_map(|cluster| cluster.memory_bytes).min();
         options.cores = self.cores;
@@ -60,7 +60,7 @@ impl Economy {
     }
 
     /// Where more than batches and fusion is given up: a clause that says what.
-    pub fn sacrifice(self, architecture: &Architecture) -> Option<String> {
+    pub fn sacrifice(&self, architecture: &Architecture) -> Option<String> {
         if self.is_unreduced {
             Some("each instance is a task of its own".into())
         } else if self.cores < architecture.cores() {

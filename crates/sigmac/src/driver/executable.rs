@@ -18,10 +18,14 @@ impl Driver {
             // Only loading tells which files it is made of. Its objects and their link are cached all the same.
             return build();
         }
+        if self.job.debugging.dump.is_some() {
+            // The passes must run to be seen.
+            return build();
+        }
         let mut key = toolchain.key();
         key.add(format!(
             "{:?}",
-            (&self.job, self.job.cores(), &self.timings, self.tuning, &self.architecture, &mpi)
+            (&self.job, self.job.cores(), &self.timings, &self.tuning, &self.architecture, &mpi)
         ));
         for input in &self.job.inputs {
             key.add(toolchain.preprocess(input, &[])?);
@@ -75,7 +79,7 @@ impl Driver {
         std::thread::scope(|scope| {
             let runtime = scope.spawn(|| toolchain.compile_with(&sources(runtime), flags));
             let probes = product.stack_flags(toolchain.predefined("__clang__").is_some());
-            let own_flags = [flags, sigmac_lanes::compiler_flags(toolchain.macros()), probes].concat();
+            let own_flags = [flags, probes].concat();
             let own = toolchain.compile_with(&sources(generate()?.into_iter().chain(headers)), &own_flags)?;
             Ok([own, runtime.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?].concat())
         })
@@ -98,7 +102,8 @@ pub(super) fn sources(files: impl IntoIterator<Item = SourceFile>) -> Vec<Source
         let (kind, optimization) = match kind {
             FileKind::Unit => (Kind::Preprocessed, Optimization::Full),
             FileKind::Tables => (Kind::C, Optimization::None),
-            FileKind::Nests | FileKind::Runtime => (Kind::C, Optimization::Moderate),
+            FileKind::Nests => (Kind::C, Optimization::OfNests),
+            FileKind::Runtime => (Kind::C, Optimization::Moderate),
             FileKind::Header => (Kind::Header, Optimization::None),
         };
         Source { name, text, kind, optimization }

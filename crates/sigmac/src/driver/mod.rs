@@ -1,6 +1,7 @@
 //! The pipeline. [`Driver::compile`] lists its stages, and the commands that stop early pick from them.
 
 mod checked;
+mod dump;
 mod economy;
 mod executable;
 mod load;
@@ -11,7 +12,7 @@ mod product;
 mod ranks;
 mod reduce;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
 use sigmac_emit::SourceFile;
@@ -44,6 +45,9 @@ pub struct Driver {
     warnings: RefCell<Vec<Diagnostic>>,
     /// The paths that the program's readers name, once it is loaded or has come from the cache.
     stream_inputs: RefCell<Vec<PathBuf>>,
+    /// For `--dump`: the passes of all plans so far, and how many plans those are.
+    dump: sigmac_plan::Dump,
+    plans_dumped: Cell<u32>,
     /// The library's driver prints nothing.
     is_quiet: bool,
 }
@@ -81,6 +85,8 @@ impl Driver {
             toolchain: OnceCell::new(),
             warnings: RefCell::default(),
             stream_inputs: RefCell::default(),
+            dump: sigmac_plan::Dump::default(),
+            plans_dumped: Cell::new(0),
             is_quiet,
         };
         driver.warn_if_ignored(overruled, "--cores", "--backend single runs on one");

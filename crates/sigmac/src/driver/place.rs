@@ -47,7 +47,7 @@ impl Driver {
     /// Any kind of input. A graph without a program is placed as written, unless `--reduce` is given.
     pub fn place(&self, loaded: &Loaded, checked: &Checked, reduced: Option<&Reduced>) -> Result<Placed> {
         match loaded.can_be_spread() {
-            true => self.place_program(loaded, checked, reduced, self.tuning, 0),
+            true => self.place_program(loaded, checked, reduced, &self.tuning, 0),
             false => self.place_graph(checked, reduced.filter(|_| self.job.reduce.is_some())),
         }
     }
@@ -58,7 +58,7 @@ impl Driver {
         loaded: &Loaded,
         checked: &Checked,
         reduced: Option<&Reduced>,
-        tuning: Tuning,
+        tuning: &Tuning,
         reserved: u64,
     ) -> Result<Placed> {
         let goal = checked.goal()?.map(|goal| checked.nanoseconds(goal.period));

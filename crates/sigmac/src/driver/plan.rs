@@ -1,9 +1,11 @@
 //! What the command line asks of the plan, and whether the plan keeps it.
 
+use itertools::Itertools;
 use sigmac_formats::tuning::Tuning;
 use sigmac_graph::units::size;
 use sigmac_graph::{Diagnostic, Graph, Limit};
-use sigmac_lanes::Target;
+use sigmac_lanes::Override;
+use sigmac_machine::Machine;
 use sigmac_plan::{Plan, Summary};
 
 use super::{Checked, Driver, Loaded, Rates, Reduced};
@@ -42,7 +44,7 @@ impl Driver {
         let mut options = sigmac_plan::Options::new(
             self.job.cores(),
             method,
-            Target::from_macros(self.toolchain()?.macros()),
+            Machine::from_macros(self.toolchain()?.macros()),
         );
         options.measured = self.timings.is_some();
         if let Some(timings) = self.timings.as_ref().filter(|_| self.job.method() == Method::Auto) {
@@ -65,14 +67,19 @@ impl Driver {
         self.fit_plan_to_product(&mut options)?;
         apply_tuning(tuning, &mut options);
         adjust(&mut options);
-        let plan = sigmac_plan::plan(&loaded.program, &checked.repetitions, &options)?;
+        options.watch.checks |= self.job.verify;
+        let plan = self
+            .dumping(options, |options| sigmac_plan::plan(&loaded.program, &checked.repetitions, options))?;
         self.check_memory(checked.graph, &plan)?;
+        if *tuning == self.tuning {
+            self.warn(tuning.schedules.iter().filter_map(|given| unheeded(given, &plan)).collect());
+        }
+        let effort = self.job.verify_effort.unwrap_or(1.0);
         if self.job.verify && checked.rates != Rates::Fixed {
-            self.warn_of_unverified(vec![
-                "all of them, since the order of firings depends on the data".into(),
-            ]);
+            let mut skipped = sigmac_verify::verify_nests(&loaded.program, &plan, effort)?.skipped;
+            skipped.push("the tasks and their rings, since the order of firings depends on the data".into());
+            self.warn_of_unverified(skipped);
         } else if self.job.verify {
-            let effort = self.job.verify_effort.unwrap_or(1.0);
             self.warn_of_unverified(
                 sigmac_verify::verify(&loaded.program, &checked.repetitions, &plan, effort)?.skipped,
             );
@@ -145,6 +152,38 @@ impl Driver {
     }
 }
 
+/// No error, since a schedule never changes the output, and a tuning file may be older than the program.
+fn unheeded(Override { nest: name, schedule }: &Override, plan: &Plan) -> Option<Diagnostic> {
+    let all = plan.nests.iter().filter(|nest| !nest.is_partial);
+    let nests = all.clone().filter(|nest| name.as_ref().is_none_or(|name| *name == nest.name)).collect_vec();
+    let help = "`sigmac explain` shows the nests and their schedules";
+    if let Some(name) = name.as_ref().filter(|_| nests.is_empty()) {
+        return Some(
+            Diagnostic::warning(format!("the tuning file has a schedule for `{name}`, which is no nest"))
+                .help(help),
+        );
+    }
+    let is_followed = |pin| nests.iter().any(|nest| nest.compiled.schedule.loops.contains(pin));
+    let (each, way) = schedule.loops.iter().find(|pin| !is_followed(pin))?;
+    let whose = name.as_ref().map_or("any nest".to_owned(), |name| format!("`{name}`"));
+    let warning =
+        Diagnostic::warning(format!("the tuning file's `{each}: {way}` can't be followed in {whose}"));
+    let loops = nests
+        .iter()
+        .flat_map(|nest| &nest.compiled.schedule.loops)
+        .map(|(name, _)| name)
+        .unique()
+        .collect_vec();
+    let note = match loops.contains(&each) {
+        true => "that loop can't run in this way".to_owned(),
+        false => format!(
+            "after these rewrites, its loops are {}",
+            loops.iter().map(|it| format!("`{it}`")).join(", ")
+        ),
+    };
+    Some(warning.note(note).help(help))
+}
+
 fn apply_tuning(tuning: &Tuning, options: &mut sigmac_plan::Options) {
     let usual = options.tuning;
     options.tuning = sigmac_plan::Tuning {
@@ -153,6 +192,7 @@ fn apply_tuning(tuning: &Tuning, options: &mut sigmac_plan::Options) {
         fuse_bytes: tuning.fuse_bytes.map_or(usual.fuse_bytes, u64::from),
         pieces: tuning.pieces,
     };
-    options.target.vector_bytes =
-        options.target.vector_bytes.min(tuning.vector_bytes.map_or(u64::MAX, u64::from));
+    options.schedules.clone_from(&tuning.schedules);
+    options.machine.vector_bytes =
+        options.machine.vector_bytes.min(tuning.vector_bytes.map_or(u64::MAX, u64::from));
 }

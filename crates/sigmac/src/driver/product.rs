@@ -47,7 +47,6 @@ impl Driver {
     }
 
     pub(super) fn fit_plan_to_product(&self, options: &mut sigmac_plan::Options) -> Result<()> {
-        options.target.x86 &= !self.job.product.is_portable;
         if self.toolchain()?.target() == Target::Bare {
             options.tuning = BARE_TUNING;
         }

@@ -33,7 +33,7 @@ impl Driver {
     pub(super) fn translate_to_ranks(&self, loaded: &Loaded, reserved: u64) -> Result<Ranks> {
         let checked = self.check(loaded)?;
         let reduced = self.reduce(loaded, &checked)?;
-        let (plan, linked) = self.plan_ranks(loaded, &checked, reduced.as_ref(), self.tuning, reserved)?;
+        let (plan, linked) = self.plan_ranks(loaded, &checked, reduced.as_ref(), &self.tuning, reserved)?;
         self.check_promises(&checked, &plan.summary)?;
         self.warn(moved_pins(&plan, &linked).collect());
         if loaded.program.is_in_lockstep() && linked.images.len() > 1 {
@@ -48,7 +48,7 @@ impl Driver {
         loaded: &Loaded,
         checked: &Checked,
         reduced: Option<&Reduced>,
-        tuning: Tuning,
+        tuning: &Tuning,
         reserved: u64,
     ) -> Result<(Plan, Linked)> {
         let placed = self.place_program(loaded, checked, reduced, tuning, reserved)?;

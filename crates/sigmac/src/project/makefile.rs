@@ -17,14 +17,15 @@ pub fn write(contents: &Contents, product: &Product, toolchain: &Toolchain) -> R
         None => ("program".into(), program_rule(contents, product, toolchain)?),
     };
     let (keep, signs, remedy) = (fusion::KEEP_ASSEMBLY, fusion::SIGNS.join("|"), fusion::REMEDY);
-    let workarounds = sigmac_lanes::compiler_flags("#define __GNUC__ ").join(" ");
+    let workarounds = sigmac_toolchain::NEST_FLAGS.join(" ");
     let [gcc_probes, clang_probes] = [false, true].map(|is_clang| product.stack_flags(is_clang).join(" "));
     let is_watched = if toolchain.forbids_contraction() { "yes" } else { "" };
     Ok(format!(
         "{HEADING}
 {variables}
 ifeq ($(findstring clang,$(shell $(CC) --version)),)
-FLAGS += {workarounds} {gcc_probes}
+FLAGS += {gcc_probes}
+NEST_FLAGS = {workarounds}
 # GCC may fuse operations in spite of -ffp-contract=off. A file in which it does is compiled again.
 MAY_FUSE = {is_watched}
 else
@@ -34,6 +35,7 @@ endif
 {rule}
 OPTIMIZATION = -O2
 $(UNITS): OPTIMIZATION = -O3
+$(NESTS): OPTIMIZATION = -O2 $(NEST_FLAGS)
 $(TABLES): OPTIMIZATION = -O0
 $(RUNTIME) $(TABLES): CALLS =
 COMPILE = $(CC) $(OPTIMIZATION) $(CALLS) $(FLAGS) $(CFLAGS) -c $< -o $@

@@ -108,7 +108,8 @@ fn pins_hold_and_constants_take_room() {
 #[test]
 fn where_memory_is_short_fewer_cores_are_used() {
     let main = repository().join("benchmarks/workloads/sobel/main.sc");
-    let placed = Sandbox::new().sigmac(&format!("place '{}' --arch mppa256 --json", main.display()));
+    let placed =
+        Sandbox::new().sigmac(&format!("place '{}' -p width=3840 --arch mppa256 --json", main.display()));
     assert!(placed.stderr.contains("memory is short"), "{}", placed.stderr);
     let placed: Value = serde_json::from_str(&placed.text()).unwrap();
     for cluster in &placed["clusters"].as_array().unwrap()[..16] {

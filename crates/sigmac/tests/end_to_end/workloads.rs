@@ -14,6 +14,14 @@ fn every_workload_equals_its_baseline_however_it_is_built() {
     });
 }
 
+/// These take longer to build.
+#[test]
+fn each_further_workload_equals_its_baseline() {
+    in_parallel(&folders_in("benchmarks/more-workloads"), |folder| {
+        check(folder, &read_toml(&folder.join("workload.toml"))["check"], &["--verify --verify-effort 0.05"])
+    });
+}
+
 pub fn check(folder: &Path, sizes: &toml::Value, builds: &[&str]) -> Result<(), String> {
     let sandbox = Sandbox::new();
     let parameters = sizes["parameters"].as_table().unwrap();
@@ -67,8 +75,8 @@ fn a_chain_too_long_for_the_registers_runs_as_several_wavefronts() {
            connect(last.output, writer.input);
          } }",
     );
-    let summary = sandbox.sigmac("analyze main.sc --cores 1").text();
-    assert!(summary.contains("skewed lanes"), "{summary}");
+    let explanation = sandbox.sigmac("explain main.sc --cores 1").text();
+    assert!(explanation.matches("skew,").count() > 1, "{explanation}");
     let [fused, plain] = ["--cores 1 --verify --verify-effort 0.05", "--reduce none"]
         .map(|flags| sandbox.sigmac(&format!("run main.sc {flags} -- --iterations 5000")).stdout);
     assert_eq!(plain.len(), 5000 * size_of::<f32>());

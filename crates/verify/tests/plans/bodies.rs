@@ -3,8 +3,8 @@
 //! A record has a parameter, a word of state, and for each declared port how many ports and visible tokens it has.
 
 use sigmac_graph::Direction;
+use sigmac_kernel::build::*;
 use sigmac_kernel::*;
-use sigmac_lanes::build::*;
 
 use crate::builder::TOKEN_TYPES;
 

@@ -2,8 +2,9 @@
 
 use sigmac_analysis::repetitions;
 use sigmac_graph::Role;
+use sigmac_kernel::walk;
 use sigmac_kernel::{Expression, Program, Scalar, Statement};
-use sigmac_lanes::{Target, walk};
+use sigmac_machine::Machine;
 use sigmac_plan::*;
 use sigmac_verify::{Report, verify_within};
 
@@ -21,7 +22,7 @@ struct Planned {
 
 impl Planned {
     fn new(builder: Builder, method: Method) -> Self {
-        let mut options = Options::new(2, method, Target::SCALAR);
+        let mut options = Options::new(2, method, Machine::named("plain").unwrap());
         options.tuning = Tuning { batch_bytes: 256, tile_bytes: 64, ..Tuning::default() };
         let program = builder.program;
         let plan = plan(&program, &repetitions(&program.graph).unwrap(), &options).unwrap();
@@ -37,6 +38,10 @@ impl Planned {
     fn assert_caught(mut self, finding: &str, fault: impl FnOnce(&mut Plan)) {
         assert_eq!(self.verify(WORK_LIMIT).unwrap().skipped, [""; 0]);
         fault(&mut self.plan);
+        // The fault is the planner's, so the vector code shares it.
+        for it in &mut self.plan.nests {
+            it.compiled = sigmac_lanes::compile(&it.nest, &self.plan.machine);
+        }
         let message = self.verify(WORK_LIMIT).expect_err("the fault is found");
         assert!(message.contains(finding), "{message}");
     }

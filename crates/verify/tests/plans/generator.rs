@@ -4,7 +4,7 @@ use fastrand::Rng;
 use sigmac_analysis::{Repetitions, check_liveness, deadlock_free_capacities, repetitions};
 use sigmac_graph::{Group, Grouping, LinkId, Role};
 use sigmac_kernel::Program;
-use sigmac_lanes::Target;
+use sigmac_machine::Machine;
 use sigmac_plan::{Clusters, Goal, Method, Options, Tuning};
 
 use crate::bodies::{Body, Form};
@@ -113,7 +113,7 @@ fn options(program: &Program, repetitions: &Repetitions, random: &mut Rng) -> Op
         }
         _ => Method::Auto,
     };
-    let mut options = Options::new(pick(random, &[1, 2, 7]), method, Target::SCALAR);
+    let mut options = Options::new(pick(random, &[1, 2, 7]), method, Machine::named("plain").unwrap());
     options.tuning = Tuning {
         batch_bytes: pick(random, &[1, 40, 200, 1000, 5000]),
         tile_bytes: pick(random, &[1, 30, 150, 2000]),

@@ -17,7 +17,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use sigmac_formats::timings::{without_indices, write_scales};
 use sigmac_graph::Role;
-use sigmac_plan::{Plan, RUN_NANOSECONDS};
+use sigmac_plan::Plan;
 
 use crate::commands::bench::Bench;
 use crate::driver::{Driver, Loaded, Rates};
@@ -140,8 +140,9 @@ pub fn measure(driver: &Driver, loaded: &Loaded, mut bench: Bench) -> Result<Str
 fn scales(plan: &Plan, trace: Trace) -> HashMap<&str, f64> {
     let runs = trace.trace_events.iter().filter(|run| run.dur.is_some());
     let runs = runs.sorted_by_key(|run| run.args.first).into_group_map_by(|run| &*run.name);
-    let nanoseconds =
-        |runs: &[&Run]| runs.iter().flat_map(|run| run.dur).map(|it| 1e3 * it + RUN_NANOSECONDS).sum::<f64>();
+    let nanoseconds = |runs: &[&Run]| {
+        runs.iter().flat_map(|run| run.dur).map(|it| 1e3 * it + plan.machine.run_nanoseconds()).sum::<f64>()
+    };
     let steps = |runs: &[&Run]| runs.iter().map(|run| run.args.steps).sum::<i64>() as f64;
     let scale = |task: &sigmac_plan::Task| {
         let runs = runs.get(&*task.name).filter(|runs| nanoseconds(runs) >= SHORTEST_NANOSECONDS)?;

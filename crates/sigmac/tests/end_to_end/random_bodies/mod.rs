@@ -12,6 +12,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use program::Program;
+use serde_json::Value;
 use trial::{Build, Trial};
 
 use crate::common::{in_parallel, is_installed};
@@ -60,25 +61,34 @@ fn random_bodies_mostly_become_kernels_and_lanes() {
     in_parallel(&batches(chosen(0..60)), |batch| {
         let programs: Vec<_> = batch.clone().map(Program::new).collect();
         let trial = Trial::new(&programs, &build);
-        trial.sigmac("report main.sc -o report.html").map_err(|fault| fault.to_string())?;
-        let page = std::fs::read_to_string(trial.sandbox.path("report.html")).unwrap();
+        trial.sigmac("explain main.sc --json > explanation.json").map_err(|fault| fault.to_string())?;
+        let text = std::fs::read_to_string(trial.sandbox.path("explanation.json")).unwrap();
+        let explanation: Value = serde_json::from_str(&text).unwrap();
         for stage in programs.iter().flat_map(|program| &program.stages) {
-            let name = &stage.agent.name;
-            let mut all = page.split("<tr").filter_map(|row| row.split_once("</tr>")?.0.split_once("</td>"));
-            let row = all.find(|(head, rest)| {
-                head.split(['<', '>', ' ']).any(|word| word == name) && rest.contains("class=\"words\"")
-            });
-            rows.lock().unwrap().push(row.ok_or(format!("the report lacks {name}"))?.1.to_owned());
+            let (name, mut all) = (&stage.agent.name, explanation["agents"].as_array().unwrap().iter());
+            let row = all.find(|row| row["agent"] == **name).ok_or(format!("`explain` lacks {name}"))?;
+            rows.lock().unwrap().push((row.clone(), has_lanes(&explanation, row)));
         }
         Ok(())
     });
     let rows = rows.into_inner().unwrap();
-    let percent = |test: fn(&str) -> bool| 100 * rows.iter().filter(|row| test(row)).count() / rows.len();
-    let kernels = percent(|row| row.contains("Its code: "));
-    // A loop over `index` only copies or fills.
-    let lanes = percent(|row| row.replace("lanes over <code>index", "").contains("lanes over"));
+    let is_called =
+        |limit: &Value| limit["aspect"] == "lanes" && limit.to_string().contains("Keep its body to the C");
+    let is_kernel =
+        |row: &Value| !row["nest"].is_null() && !row["limits"].as_array().unwrap().iter().any(is_called);
+    let kernels = 100 * rows.iter().filter(|(row, _)| is_kernel(row)).count() / rows.len();
+    let lanes = 100 * rows.iter().filter(|(_, has_lanes)| *has_lanes).count() / rows.len();
     println!("of {} agents, {kernels}% run as kernels and {lanes}% in vector lanes", rows.len());
     assert!(kernels >= 70 && lanes >= 30);
+}
+
+/// Also where most of their work is scalar, since that tests the vectoriser no less.
+fn has_lanes(explanation: &Value, agent: &Value) -> bool {
+    let sweeps = explanation["tasks"][agent["task"].as_u64().unwrap() as usize]["sweeps"].as_array().unwrap();
+    let nests = sweeps.iter().map(|sweep| &sweep["nest"]).filter(|nest| nest["name"] == agent["nest"]);
+    // A loop over `index` only copies or fills.
+    let mut loops = nests.filter_map(|nest| nest["loops"].as_str()).flat_map(|loops| loops.split(", "));
+    loops.any(|each| !each.starts_with("index") && (each.ends_with("lanes") || each.ends_with("gathered")))
 }
 
 fn chosen(seeds: Range<u64>) -> Range<u64> {

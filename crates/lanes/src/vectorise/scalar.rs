@@ -1,0 +1,81 @@
+//! Scalars of the function: the expressions that are the same in all lanes, or else one lane's.
+
+use sigmac_kernel::build::{add, cast, integer, new_variable, place};
+use sigmac_kernel::intrinsic::is_call;
+use sigmac_kernel::linear::Linear;
+use sigmac_kernel::walk::{operands, operands_mut};
+use sigmac_kernel::{Expression, Place, Scalar, VariableId};
+use sigmac_vector::Instruction;
+
+use super::{Definition, Value, Vector, Vectoriser};
+use crate::lockstep::{LAST, ONCE};
+
+impl Vectoriser<'_> {
+    pub(super) fn element(&mut self, vector: &Vector, lane: usize) -> Expression {
+        let (scalar, part, lane) = (vector.scalar, vector.parts[lane / vector.width], lane % vector.width);
+        let number = self.share(Definition::Lane(part, lane, scalar), |this| {
+            let variable = new_variable(&mut this.kernel, "", scalar);
+            this.push(Instruction::Extract(variable, part, lane));
+            variable.index()
+        });
+        Expression::Variable(scalar, VariableId::new(number))
+    }
+
+    pub(super) fn scalar(&mut self, expression: &Expression, lane: usize) -> Expression {
+        let mut result = expression.clone();
+        self.translate(&mut result, lane);
+        result
+    }
+
+    fn translate(&mut self, node: &mut Expression, lane: usize) {
+        let scalar = node.scalar();
+        *node = match &*node {
+            Expression::Variable(_, variable) => match self.scope.values.get(variable).cloned() {
+                Some(Value::Uniform(value)) => value,
+                Some(Value::Counter(first)) => match self.lead(*variable, lane) {
+                    0 => cast(scalar, first),
+                    lead => cast(scalar, add(first.clone(), integer(first.scalar(), lead))),
+                },
+                Some(Value::Varying(vector)) => self.element(&vector, lane),
+                None => Expression::Constant(scalar, 0),
+            },
+            Expression::Load(_, place) => {
+                self.code.reads.insert(place.memory);
+                Expression::Load(scalar, Box::new(self.address(place, scalar, lane)))
+            }
+            _ if is_call(node, LAST) => {
+                let vector = self.vector(operands(node)[0]);
+                self.element(&vector, self.lanes().active - 1)
+            }
+            _ if is_call(node, ONCE) => self.scalar(operands(node)[0], lane),
+            _ => return operands_mut(node).into_iter().for_each(|operand| self.translate(operand, lane)),
+        };
+    }
+
+    /// By how much the lane's counter is ahead of the first lane's.
+    fn lead(&self, counter: VariableId, lane: usize) -> i64 {
+        let own = self.scope.lanes.as_ref().filter(|lanes| lanes.counter == counter);
+        own.map_or(0, |lanes| lanes.step * lane as i64)
+    }
+
+    /// Where the lane's bytes are.
+    pub(super) fn address(&mut self, at: &Place, scalar: Scalar, lane: usize) -> Place {
+        let mut offset = Linear::of(&at.offset);
+        if let Some(spread) = self.scope.layouts[&at.memory].spread {
+            offset = Linear::constant(lane as i64 * scalar.bytes() as i64).plus(&offset, spread);
+        }
+        let mut sum = Linear::constant(offset.constant);
+        for (term, coefficient) in &offset.terms {
+            // With all its 64 bits, a counter becomes a pointer that the C compiler moves.
+            if let Expression::Variable(_, variable) = term
+                && let Some(Value::Counter(first)) = self.scope.values.get(variable)
+            {
+                sum.add_term(first, *coefficient);
+                sum = sum.shifted(coefficient.wrapping_mul(self.lead(*variable, lane)));
+            } else {
+                sum.add_term(&self.scalar(term, lane), *coefficient);
+            }
+        }
+        place(at.memory, sum.to_expression())
+    }
+}

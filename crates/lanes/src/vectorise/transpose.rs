@@ -1,0 +1,210 @@
+//! Turns rows in memory into a vector for each column, and back, touching no byte before the first row or after the
+//! last, and writing none between rows.
+
+use itertools::Itertools;
+use sigmac_kernel::build::{load, place};
+use sigmac_kernel::linear::Linear;
+use sigmac_kernel::value::integer_of;
+use sigmac_kernel::{MemoryId, Place, Scalar};
+use sigmac_vector::{Instruction, Operation, Type, VectorId};
+
+use super::tiles::DENSE_COLUMNS;
+use super::{Changeable, Vector, Vectoriser};
+
+/// As many rows as a vector has lanes.
+pub struct Rows {
+    pub memory: MemoryId,
+    /// The offset of the first column of the first row.
+    pub origin: Linear,
+    pub stride: i64,
+    pub scalar: Scalar,
+    pub count: usize,
+    pub columns: usize,
+}
+
+impl Rows {
+    fn bytes(&self) -> usize {
+        self.scalar.bytes() as usize
+    }
+
+    /// The scalars from row to row, if they are few enough to deal out whole vectors.
+    fn dense_period(&self) -> Option<usize> {
+        let period = self.stride / self.bytes() as i64;
+        let is_small = period <= DENSE_COLUMNS.min(self.count as i64 - 1).max(3)
+            && period >> period.trailing_zeros() <= 7;
+        is_small.then_some(period as usize)
+    }
+
+    /// The side of the squares to transpose, and the first column of each; the last may overlap the one before.
+    fn squares(&self, registers: usize) -> (usize, Vec<usize>) {
+        let side = square_side(self.count.min(self.columns), registers);
+        (side, (0..self.columns).step_by(side).map(|column| column.min(self.columns - side)).collect())
+    }
+
+    fn at(&self, row: usize, column: usize) -> Place {
+        place(
+            self.memory,
+            self.origin.shifted(row as i64 * self.stride + (column * self.bytes()) as i64).to_expression(),
+        )
+    }
+}
+
+/// A square takes half of the registers at most.
+pub fn square_side(limit: usize, registers: usize) -> usize {
+    1 << limit.min(registers / 2).ilog2()
+}
+
+impl Vectoriser<'_> {
+    pub(super) fn read_columns(&mut self, rows: &Rows) -> Vec<VectorId> {
+        let (scalar, count) = (rows.scalar, rows.count);
+        if let Some(period) = rows.dense_period().filter(|period| period - rows.columns < count) {
+            let mut vectors = Vec::new();
+            for index in 0..period {
+                // The last row may end before its period does.
+                let back = if index + 1 == period { period - rows.columns } else { 0 };
+                let vector = self.load_at(rows.at(0, index * count - back), Type::new(scalar, count));
+                let forward = (0..count).map(|lane| (lane + back) % count);
+                vectors.push(if back > 0 { self.shuffle(vector, vector, forward) } else { vector });
+            }
+            return self.deal(count, vectors).into_iter().take(rows.columns).collect();
+        }
+        let (side, starts) = rows.squares(self.machine.target.registers);
+        let mut columns = Vec::new();
+        for start in starts {
+            let vectors = (0..side).map(|row| self.load_pieces(rows, row, start, side)).collect();
+            columns.truncate(start);
+            columns.extend(self.transpose_squares(scalar, count, vectors));
+        }
+        columns
+    }
+
+    /// `side` scalars from each of the rows `first`, `first + side`, and so on.
+    fn load_pieces(&mut self, rows: &Rows, first: usize, column: usize, side: usize) -> VectorId {
+        let places = (first..rows.count).step_by(side).map(|row| rows.at(row, column)).collect_vec();
+        let bytes = side * rows.bytes();
+        if places.len() == 1 || bytes > 8 {
+            let parts = places.into_iter().map(|at| self.load_at(at, Type::new(rows.scalar, side))).collect();
+            return self.regroup(Vector { scalar: rows.scalar, width: side, parts }, rows.count).parts[0];
+        }
+        let (piece, stamp) = (integer_of(bytes as u64, false), self.version(Changeable::Memory(rows.memory)));
+        let pieces = places.into_iter().map(|at| load(piece, at.memory, at.offset)).collect_vec();
+        let vector = self.define_stamped(Type::new(piece, pieces.len()), Operation::Lanes(pieces), stamp);
+        self.view(vector, rows.scalar)
+    }
+
+    pub(super) fn write_columns(&mut self, rows: &Rows, columns: &[VectorId]) {
+        let (scalar, count) = (rows.scalar, rows.count);
+        if rows.dense_period() == Some(rows.columns) {
+            for (index, vector) in self.collect(count, columns).into_iter().enumerate() {
+                self.push(Instruction::StoreVector(rows.at(0, index * count), vector));
+            }
+            return;
+        }
+        let (side, starts) = rows.squares(self.machine.target.registers);
+        let bytes = side * rows.bytes();
+        for start in starts {
+            let vectors = self.transpose_squares(scalar, count, columns[start..start + side].to_vec());
+            for (first, vector) in vectors.into_iter().enumerate() {
+                let at = |index: usize| rows.at(first + index * side, start);
+                if side == count || bytes > 8 {
+                    let pieces =
+                        self.regroup(Vector { scalar, width: count, parts: vec![vector] }, side).parts;
+                    pieces
+                        .into_iter()
+                        .enumerate()
+                        .for_each(|(index, it)| self.push(Instruction::StoreVector(at(index), it)));
+                } else {
+                    let piece = integer_of(bytes as u64, false);
+                    let pieces =
+                        Vector { scalar: piece, width: count / side, parts: vec![self.view(vector, piece)] };
+                    for index in 0..pieces.width {
+                        let store = Instruction::Store(at(index), self.element(&pieces, index));
+                        self.push(store);
+                    }
+                }
+            }
+        }
+    }
+
+    /// With n vectors, transposes the n by n squares that lie side by side in them.
+    fn transpose_squares(
+        &mut self,
+        scalar: Scalar,
+        count: usize,
+        mut vectors: Vec<VectorId>,
+    ) -> Vec<VectorId> {
+        let side = vectors.len();
+        // Machines interleave fastest within 16 bytes, so small squares come first, then whole blocks swap places.
+        let small = side.min(16 / scalar.bytes() as usize);
+        for _ in 0..small.ilog2() {
+            let interleave = |index: usize| {
+                let (source, half) = (index / small * small + index % small / 2, index % 2 * small / 2);
+                let picks =
+                    (0..count).map(|lane| lane / small * small + half + lane % small / 2 + lane % 2 * count);
+                self.shuffle(vectors[source], vectors[source + small / 2], picks)
+            };
+            vectors = (0..side).map(interleave).collect();
+        }
+        let words = count * scalar.bytes() as usize / 8;
+        for block in (small.ilog2()..side.ilog2()).map(|power| 1 << power) {
+            let size = block * scalar.bytes() as usize / 8;
+            let swap = |index: usize| {
+                let [low, high] =
+                    [index & !block, index | block].map(|at| self.view(vectors[at], Scalar::U64));
+                let own = if index & block == 0 { 0 } else { size };
+                let picks = (0..words).map(|at| (at & !size) + own + if at & size == 0 { 0 } else { words });
+                let swapped = self.shuffle(low, high, picks);
+                self.view(swapped, scalar)
+            };
+            vectors = (0..side).map(swap).collect();
+        }
+        vectors
+    }
+
+    /// Deals the scalars of n vectors out to n vectors, like cards.
+    fn deal(&mut self, count: usize, vectors: Vec<VectorId>) -> Vec<VectorId> {
+        let hands = vectors.len();
+        if hands % 2 == 1 {
+            return (0..hands).map(|hand| self.pick(&vectors, count, |lane| lane * hands + hand)).collect();
+        }
+        let [even, odd] = [0, 1].map(|parity| {
+            let half =
+                |pair: &[VectorId]| self.shuffle(pair[0], pair[1], (0..count).map(|lane| 2 * lane + parity));
+            let halves = vectors.chunks(2).map(half).collect();
+            self.deal(count, halves)
+        });
+        even.into_iter().interleave(odd).collect()
+    }
+
+    /// Undoes `deal`.
+    fn collect(&mut self, count: usize, vectors: &[VectorId]) -> Vec<VectorId> {
+        let hands = vectors.len();
+        if hands % 2 == 1 {
+            let source = |at: usize| at % hands * count + at / hands;
+            return (0..hands)
+                .map(|index| self.pick(vectors, count, |lane| source(index * count + lane)))
+                .collect();
+        }
+        let [even, odd] = [0, 1]
+            .map(|parity| self.collect(count, &vectors[parity..].iter().step_by(2).copied().collect_vec()));
+        let zip = |index: usize| {
+            let picks = (0..count).map(|lane| index % 2 * count / 2 + lane / 2 + lane % 2 * count);
+            self.shuffle(even[index / 2], odd[index / 2], picks)
+        };
+        (0..hands).map(zip).collect()
+    }
+
+    /// A vector of any scalars of the vectors, numbered through all of them.
+    fn pick(&mut self, vectors: &[VectorId], count: usize, source: impl Fn(usize) -> usize) -> VectorId {
+        let mut result = vectors[0];
+        let mut places = (0..count).map(|lane| source(lane) % count).collect_vec();
+        for (index, &vector) in vectors.iter().enumerate().skip(1) {
+            let picks = (0..count).map(|lane| {
+                if source(lane) / count == index { count + source(lane) % count } else { places[lane] }
+            });
+            result = self.shuffle(result, vector, picks);
+            places = (0..count).collect();
+        }
+        result
+    }
+}
