@@ -23,7 +23,7 @@ impl Unit {
             };
             let is_complex = |id: ExpressionId| {
                 let ty = self.expressions[id].ty;
-                matches!(self.types[ty].kind, TypeKind::Exotic)
+                matches!(self.types[ty].kind, TypeKind::Exotic | TypeKind::Complex(_))
                     && self.types.spelling(ty).contains("_Complex")
             };
             found |= matches!(operator, BinaryOperator::Multiply | BinaryOperator::Divide) && is_complex(id);

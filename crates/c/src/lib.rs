@@ -18,7 +18,7 @@ mod types;
 pub use constant::apply;
 pub use effects::{Designation, Effects, Object, effects};
 pub use link::{Cause, Linked, Name};
-pub use lower::{Binding, lower};
+pub use lower::{Binding, Claim, lower};
 pub use operations::operations;
 pub use read::{Machine, Overhangs, parse, parse_for};
 pub use tree::*;

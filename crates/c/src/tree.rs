@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use index_vec::{IndexVec, define_index_type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sigmac_kernel::{BinaryOperator, Comparison, UnaryOperator};
 
 use crate::{TypeId, Types};
@@ -46,6 +46,8 @@ pub struct Unit {
     pub zero_operands: Vec<(Span, TypeId)>,
     /// What `__builtin_expect` says that an expression will most likely be.
     pub expectations: FxHashMap<ExpressionId, ExpressionId>,
+    /// The conversions of real numbers to complex ones that nobody wrote. Arithmetic does without them.
+    pub widened_to_complex: FxHashSet<ExpressionId>,
 }
 
 /// A variable, function or compound literal. Declarations of one thing share a symbol.

@@ -34,7 +34,9 @@ pub enum TypeKind {
     Bool,
     /// Enumerations too.
     Number(Scalar),
-    /// `long double`, `__int128`, complex numbers, vectors and the like.
+    /// Of `float` or `double`.
+    Complex(Scalar),
+    /// `long double`, `__int128`, other complex numbers, vectors and the like.
     Exotic,
     Pointer(TypeId),
     Array(TypeId, Length),
@@ -95,6 +97,13 @@ impl Types {
             TypeKind::Bool => Some(Scalar::U8),
             TypeKind::Number(scalar) => Some(scalar),
             _ => None,
+        }
+    }
+
+    pub fn holds_union(&self, ty: TypeId) -> bool {
+        match &self[self.innermost(ty)].kind {
+            TypeKind::Struct(fields) => fields.iter().any(|field| self.holds_union(field.ty)),
+            kind => matches!(kind, TypeKind::Union(_)),
         }
     }
 

@@ -55,6 +55,8 @@ typedef struct {
   // In a task of transitions stride is 0, and the counter follows the exchanges: the next token's position plus `low`.
   int64_t stride, low, high, granule;
   int64_t ahead;  // unless 0, the most that the rounding adds
+  // In the above, step s counts as s / period, and as (s - lag) / period where a reader frees positions. Both round down.
+  int64_t period, lag;
 } sc_cursor;
 
 // A pointer that a sweep needs: into a ring, at the slot of position step * stride + shift, plus `bytes`.
@@ -64,6 +66,7 @@ typedef struct {
   int32_t ring;  // SC_NONE: `bytes` is an offset into the program's memory; SC_CONSTANTS: into the plan's constants
   bool writes;   // all of step * stride to (step + 1) * stride, so the runtime mirrors those positions after each call
   int64_t stride, shift, bytes;
+  int64_t period;  // unless 0, the pointer stays for so many steps, which count as one in the above; no call makes more
 } sc_operand;
 
 // Token t of a port is at position offset + the sum of digit * stride, with t written in the mixed radix of the

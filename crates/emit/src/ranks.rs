@@ -225,7 +225,8 @@ impl<'a> ChannelTables<'a> {
         let ring = self.image.rings.get_index_of(&channel.ring).expect("tasks at both ends use it");
         // Until it has credit, a sending end holds the writers back as far as any reader would.
         let low = if sends { -self.image.plan.rings[ring].history } else { 0 };
-        let mut stand_in = |writes: bool| tables.cursors.extend([row![ring, writes, 1, low, 1, 1, 0]]).first;
+        let mut stand_in =
+            |writes: bool| tables.cursors.extend([row![ring, writes, 1, low, 1, 1, 0, 1, 0]]).first;
         let cursor = stand_in(!sends);
         let brake = (!sends && self.braked.contains(&channel.ring)).then(|| stand_in(false));
         let writers = channel.writers.iter().filter(|_| sends).map(|(task, cursor)| {

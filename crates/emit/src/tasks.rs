@@ -34,10 +34,19 @@ pub(crate) fn add_rings(graph: &Graph, plan: &Plan, tables: &mut Tables) {
 pub(crate) fn add_tasks(program: &Program, plan: &Plan, actors: &mut Actors, tables: &mut Tables) {
     let instance = |node: NodeId| plan.network.nodes[node].instance;
     for task in &plan.tasks {
-        let cursors = task
-            .cursors
-            .iter()
-            .map(|it| row![it.ring.raw(), it.writes, it.stride, it.low, it.high, it.granule, it.ahead]);
+        let cursors = task.cursors.iter().map(|it| {
+            row![
+                it.ring.raw(),
+                it.writes,
+                it.stride,
+                it.low,
+                it.high,
+                it.granule,
+                it.ahead,
+                it.period,
+                it.lag
+            ]
+        });
         let cursors = tables.cursors.extend(cursors);
         if plan.network.dynamic {
             let origins = crate::flow::origins(&program.graph, plan, task).into_iter();
@@ -93,11 +102,11 @@ pub(crate) fn add_tasks(program: &Program, plan: &Plan, actors: &mut Actors, tab
 
 fn sweep_row(plan: &Plan, task: &Task, sweep: &Sweep, actors: &mut Actors, tables: &mut Tables) -> String {
     let operands = tables.operands.extend(sweep.operands.iter().map(|&operand| match operand {
-        Operand::Ring { ring, mirrors, stride, shift, bytes } => {
-            row![ring.raw(), mirrors, stride, shift, bytes]
+        Operand::Ring { ring, mirrors, stride, shift, bytes, period } => {
+            row![ring.raw(), mirrors, stride, shift, bytes, period]
         }
-        Operand::Memory { offset } => row!["SC_NONE", false, 0, 0, offset],
-        Operand::Constant { index } => row!["SC_CONSTANTS", false, 0, 0, tables.constant_offsets[index]],
+        Operand::Memory { offset } => row!["SC_NONE", false, 0, 0, offset, 0],
+        Operand::Constant { index } => row!["SC_CONSTANTS", false, 0, 0, tables.constant_offsets[index], 0],
     }));
     let nodes = || sweep.stages.iter().flat_map(|stage| stage.nodes.iter().copied());
     let (nest, fired) = match sweep.nest {

@@ -54,7 +54,7 @@ pub fn cast(scalar: Scalar, operand: Expression) -> Expression {
 }
 
 pub fn place(memory: MemoryId, offset: Expression) -> Place {
-    Place { memory, token: None, offset }
+    Place { memory, token: None, offset, values: None }
 }
 
 pub fn load(scalar: Scalar, memory: MemoryId, offset: Expression) -> Expression {

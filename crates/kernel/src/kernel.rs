@@ -69,6 +69,16 @@ pub struct Place {
     pub token: Option<Token>,
     /// An `I64`: bytes from the start of the token, else of the memory.
     pub offset: Expression,
+    /// A promise about what a load finds there.
+    pub values: Option<Values>,
+}
+
+/// Read as this type, an integer lies between these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Values {
+    pub scalar: Scalar,
+    pub low: i64,
+    pub high: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -87,7 +87,8 @@ pub struct Code {
     /// Fields that no run-time code writes and that hold no pointer may be read from `constants`, an image of the
     /// record that the C compiler can see through.
     pub fire: Option<String>,
-    /// What `fire` does, where that is in the subset.
+    /// What a cycle does, where that is in the subset, and one call of `start` is proved to make the spec's transitions.
+    /// Without `fire`, each exchange's tokens follow those of the one before, and `TRANSITION` marks its start.
     pub kernel: Option<Kernel>,
     /// Else why not, completing a sentence that starts with "it".
     pub no_kernel: Option<Reason>,

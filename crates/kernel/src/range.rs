@@ -1,9 +1,9 @@
 //! The least and greatest values that integer expressions can take.
 
-use crate::{BinaryOperator, Comparison, Expression, Loop, Scalar, UnaryOperator, VariableId};
+use crate::{BinaryOperator, Comparison, Expression, Loop, Scalar, UnaryOperator, Values, VariableId};
 use rustc_hash::FxHashMap;
 
-use crate::build::as_extreme;
+use crate::build::{as_extreme, as_integer};
 use crate::linear::Linear;
 use crate::value::to_integer;
 
@@ -74,6 +74,28 @@ impl Range {
         })
     }
 
+    /// The same for any operation but a choice, from the ranges of its operands.
+    pub fn of_operation(operation: &Expression, operands: &[Self]) -> Option<Self> {
+        let scalar = operation.scalar();
+        match operation {
+            _ if scalar.is_float() => None,
+            Expression::Unary(UnaryOperator::Negate, _) => Some(operands[0].times(-1)),
+            Expression::Unary(UnaryOperator::Complement, _) => {
+                Some(operands[0].times(-1).plus(Self::exactly(-1)))
+            }
+            Expression::Binary(operator, ..) => operands[0].binary(*operator, operands[1], scalar),
+            Expression::Compare(..) => Some(Self { low: 0, high: 1 }),
+            Expression::Cast(_, operand) => (!operand.scalar().is_float()).then(|| operands[0]),
+            Expression::Call(_, name, arguments) if name.starts_with("__builtin_popcount") => {
+                let operand = operands.first().copied().filter(|it| it.low >= 0);
+                let bits = operand
+                    .map_or(8 * arguments[0].scalar().bytes(), |it| (128 - it.high.leading_zeros()).into());
+                Some(Self { low: 0, high: bits.into() })
+            }
+            _ => None,
+        }
+    }
+
     /// The comparison's result, if it is the same for all values.
     pub fn decide(self, comparison: Comparison, other: Self) -> Option<bool> {
         let known = |always: bool, never: bool| (always || never).then_some(always);
@@ -87,6 +109,18 @@ impl Range {
             }
             Comparison::NotEqual => self.decide(Comparison::Equal, other).map(|equal| !equal),
         }
+    }
+}
+
+impl Values {
+    /// `None` if the type says as much.
+    pub fn new(scalar: Scalar, range: Range) -> Option<Self> {
+        let (low, high) = (range.low.try_into().ok()?, range.high.try_into().ok()?);
+        (range.fits(scalar) && range != Range::of_type(scalar)).then_some(Self { scalar, low, high })
+    }
+
+    pub fn range(self) -> Range {
+        Range { low: self.low.into(), high: self.high.into() }
     }
 }
 
@@ -107,16 +141,29 @@ impl Ranges {
             _ if scalar.is_float() => None,
             Expression::Constant(_, bits) => Some(Range::exactly(to_integer(scalar, *bits))),
             Expression::Variable(_, variable) => self.0.get(variable).copied(),
-            Expression::Load(..) | Expression::Call(..) => None,
-            Expression::Unary(UnaryOperator::Negate, operand) => Some(self.of(operand).times(-1)),
-            Expression::Unary(UnaryOperator::Complement, operand) => {
-                Some(self.of(operand).times(-1).plus(Range::exactly(-1)))
+            Expression::Load(_, place) => place.values.filter(|it| it.scalar == scalar).map(Values::range),
+            Expression::Call(_, _, arguments)
+                if let [operand] = &arguments[..]
+                    && !operand.scalar().is_float() =>
+            {
+                Range::of_operation(expression, &[self.of(operand)])
             }
-            Expression::Binary(operator, left, right) => {
-                self.of(left).binary(*operator, self.of(right), scalar)
+            Expression::Call(..) | Expression::Compare(..) => Range::of_operation(expression, &[]),
+            Expression::Cast(_, operand) if operand.scalar().is_float() => None,
+            Expression::Unary(_, operand) | Expression::Cast(_, operand) => {
+                Range::of_operation(expression, &[self.of(operand)])
             }
-            Expression::Compare(..) => Some(Range { low: 0, high: 1 }),
-            Expression::Cast(_, operand) => (!operand.scalar().is_float()).then(|| self.of(operand)),
+            Expression::Binary(_, left, right) => {
+                Range::of_operation(expression, &[self.of(left), self.of(right)])
+            }
+            Expression::Select(condition, negated, operand)
+                if let Expression::Compare(Comparison::Less, tested, zero) = &**condition
+                    && let Expression::Unary(UnaryOperator::Negate, same) = &**negated
+                    && (tested, same, as_integer(zero)) == (operand, operand, Some(0)) =>
+            {
+                let Range { low, high } = self.of(operand);
+                Some(Range { low: low.max(-high).max(0), high: high.max(-low) })
+            }
             Expression::Select(_, then, otherwise) => {
                 let (then, otherwise) = (self.of(then), self.of(otherwise));
                 Some(match as_extreme(expression) {

@@ -90,7 +90,14 @@ impl Symbols<'_> {
             .token
             .iter()
             .map(|token| format!("[{}][{}]", self.expression(&token.element), self.expression(&token.index)));
-        format!("{}{}[{}]", self.memory(place.memory), token.format(""), terms.join(" + "))
+        let values = place.values.iter().map(|it| format!("{{{}..={}}}", it.low, it.high));
+        format!(
+            "{}{}[{}]{}",
+            self.memory(place.memory),
+            token.format(""),
+            terms.join(" + "),
+            values.format("")
+        )
     }
 
     pub fn expression(self, expression: &Expression) -> String {

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::intrinsic::BITS;
 use crate::{BinaryOperator, Comparison, Scalar, UnaryOperator};
 
 /// Cuts `bits` to the type's size and extends them again.
@@ -119,6 +120,9 @@ pub fn cast(to: Scalar, from: Scalar, bits: u64) -> Option<u64> {
 
 /// The functions whose results are exact, and so the same in every C library.
 pub fn call(scalar: Scalar, name: &str, arguments: &[(Scalar, u64)]) -> Option<u64> {
+    if let (BITS, &[(_, bits)]) = (name, arguments) {
+        return Some(wrap(if scalar.is_float() { scalar.unsigned() } else { scalar }, bits));
+    }
     let name = name.strip_prefix("__builtin_")?;
     if !scalar.is_float() {
         let &[(from, bits)] = arguments else { return None };

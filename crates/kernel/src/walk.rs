@@ -166,14 +166,15 @@ pub fn has_load(expression: &Expression) -> bool {
     any_node(expression, &|node| matches!(node, Expression::Load(..)))
 }
 
-/// Whether the operation itself, its operands apart, is an integer division that can fail.
-pub fn is_risky_division(node: &Expression) -> bool {
+/// Whether the operation itself, its operands apart, can stop the program: an integer division that can fail, or a call.
+pub fn traps(node: &Expression) -> bool {
     matches!(node, Expression::Binary(BinaryOperator::Divide | BinaryOperator::Remainder, _, divisor)
         if !divisor.scalar().is_float() && matches!(as_integer(divisor), None | Some(0 | -1)))
+        || crate::intrinsic::stops(node)
 }
 
 pub fn may_trap(expression: &Expression) -> bool {
-    any_node(expression, &is_risky_division)
+    any_node(expression, &traps)
 }
 
 pub fn node_count(expression: &Expression) -> usize {
@@ -189,6 +190,23 @@ pub fn assigned(block: &[Statement]) -> Variables {
         _ => {}
     });
     variables
+}
+
+/// The variables whose values may come from an expression that passes the test.
+pub fn derived(block: &[Statement], test: &impl Fn(&Expression) -> bool) -> Variables {
+    let mut found = Variables::new();
+    loop {
+        let known = found.len();
+        each_statement(block, &mut |statement| match statement {
+            Statement::Assign(variable, value) if any_node(value, test) || mentions_any(value, &found) => {
+                found.extend([*variable])
+            }
+            _ => {}
+        });
+        if found.len() == known {
+            return found;
+        }
+    }
 }
 
 pub fn written(block: &[Statement]) -> BTreeSet<MemoryId> {

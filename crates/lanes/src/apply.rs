@@ -8,15 +8,25 @@ use sigmac_kernel::{Comparison, Expression, Kernel, Statement, VariableId};
 use sigmac_machine::{Estimate, Machine};
 use sigmac_vector::renumber;
 
-use crate::rewrites::{Context, Rewrite, blame, induction, poison};
+use crate::body::bound_memories;
+use crate::rewrites::{Context, Rewrite, blame, demand, induction, poison};
 use crate::vectorise::{Choice, Vectorised, vectorise};
 use crate::{Compiled, LoopOutcome, Nest, Schedule, Way};
 
 /// What every schedule starts from.
 pub(crate) fn normalised(nest: &Nest, context: &Context) -> Kernel {
+    /// Each round goes back by a stage.
+    const MOST_ROUNDS: usize = 8;
     let mut kernel = nest.kernel.clone();
     context.simplify(&mut kernel);
+    bound_memories(&mut kernel);
     if induction::close_inductions(&mut kernel) {
+        context.simplify(&mut kernel);
+    }
+    for _ in 0..MOST_ROUNDS {
+        if !demand::drop_unread(&mut kernel) {
+            break;
+        }
         context.simplify(&mut kernel);
     }
     blame::drop_needless_blame(&mut kernel.body);

@@ -33,15 +33,18 @@ impl Folder<'_> {
     }
 
     fn address(&self, address: &mut Expression) {
-        let mut linear = Linear::of(address);
-        // Unsigned and narrow arithmetic is linear too where it is proved not to wrap.
+        *address = self.expanded(Linear::of(address)).to_expression();
+    }
+
+    /// Unsigned and narrow arithmetic is linear too where it is proved not to wrap.
+    fn expanded(&self, mut linear: Linear) -> Linear {
         while let Some((at, exact)) =
             linear.terms.iter().enumerate().find_map(|(at, (term, _))| Some((at, self.widened(term)?)))
         {
             let (_, coefficient) = linear.terms.remove(at);
             linear = linear.plus(&Linear::of(&exact), coefficient);
         }
-        *address = linear.to_expression();
+        linear
     }
 
     fn widened(&self, term: &Expression) -> Option<Expression> {
@@ -207,6 +210,23 @@ impl Folder<'_> {
             (Subtract, _) if scalar.is_signed() && constant != Range::of_type(scalar).low as i64 => {
                 with(Add, -constant)
             }
+            (Divide | Remainder, 2..) if let Some(exact) = self.divided(operator, left, constant) => {
+                Some(exact)
+            }
+            (And, 1..=0xFFFF_FFFF)
+                if (constant + 1).count_ones() == 1
+                    && let Some(exact) = self.divided(Remainder, left, constant + 1) =>
+            {
+                Some(exact)
+            }
+            (Divide, 2..)
+                if let Range { low: low @ 0.., high } = self.ranges.of(left)
+                    && low / i128::from(constant) == high / i128::from(constant)
+                    && !may_trap(left) =>
+            {
+                Some(integer(scalar, (low / i128::from(constant)) as i64))
+            }
+            (ShiftRight, 1..30) if let Some(exact) = self.divided(Divide, left, 1 << constant) => Some(exact),
             (Remainder, 1..) if within_lap(constant).is_some() => within_lap(constant),
             (And, 1..=0xFFFF_FFFF) if (constant + 1).count_ones() == 1 => within_lap(constant + 1),
             (Divide, _) if is_power && self.ranges.of(left).low >= 0 => {
@@ -224,6 +244,35 @@ impl Folder<'_> {
             },
             _ => None,
         }
+    }
+
+    /// Takes the multiples of the divisor out of a sum: `(8 * a + b) / 8` is `a + b / 8`, if neither part is negative.
+    fn divided(&self, operator: BinaryOperator, sum: &Expression, divisor: i64) -> Option<Expression> {
+        let scalar = sum.scalar();
+        // A sum that might wrap has the whole range of its type.
+        (matches!(scalar, Scalar::I32 | Scalar::I64) && !may_trap(sum) && self.ranges.of(sum).low >= 0)
+            .then_some(())?;
+        let Linear { constant, terms } = self.expanded(Linear::of_signed(sum));
+        let (whole, rest): (Vec<_>, Vec<_>) =
+            terms.into_iter().partition(|(_, factor)| factor % divisor == 0);
+        let mut rest = Linear { constant, terms: rest };
+        let range = self.ranges.of_linear(&rest);
+        (!whole.is_empty() && range.is_moderate()).then_some(())?;
+        let laps = range.low.div_euclid(divisor.into()) as i64;
+        rest.constant = rest.constant.checked_sub(laps.checked_mul(divisor)?)?;
+        let folded = |mut value: Expression| {
+            each_node_mut(&mut value, &mut |node| self.fold(node));
+            value
+        };
+        let is_within = self.ranges.of_linear(&rest).high < divisor.into();
+        if operator == BinaryOperator::Remainder {
+            return Some(folded(cast(
+                scalar,
+                binary(operator, rest.to_expression(), integer(Scalar::I64, divisor)),
+            )));
+        }
+        let terms = whole.into_iter().map(|(term, factor)| (term, factor / divisor)).collect();
+        is_within.then(|| folded(cast(scalar, Linear { constant: laps, terms }.to_expression())))
     }
 }
 

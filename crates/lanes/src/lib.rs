@@ -8,7 +8,7 @@
 //! means, and the tests hold the C against it.
 
 mod apply;
-mod coverage;
+pub mod body;
 mod dependence;
 mod fold;
 mod interpret;
@@ -16,6 +16,7 @@ mod liveness;
 mod lockstep;
 mod offsets;
 mod outcome;
+mod reduction;
 mod rewrites;
 mod schedule;
 mod search;
@@ -26,7 +27,6 @@ use sigmac_kernel::range::{Range, Ranges};
 use sigmac_kernel::{Kernel, VariableId};
 
 pub use apply::rewritten;
-pub use coverage::{Output, clear_unwritten};
 pub use dependence::{Footprint, footprints, is_independent};
 pub use interpret::{Buffer, Memories, Tokens, interpret};
 pub use outcome::{Compiled, LoopOutcome, Obstacle};
@@ -48,9 +48,12 @@ pub struct Nest {
 
 impl Nest {
     fn entry_ranges(&self) -> Ranges {
-        // Centuries of steps, with room left for arithmetic on them.
-        let (mut ranges, high) = (Ranges::default(), 1 << 61);
-        ranges.0.extend([(self.first, Range { low: 0, high }), (self.count, Range { low: 1, high })]);
+        // Centuries of steps, with room left for arithmetic on them. No ring is so long that a call makes more.
+        let mut ranges = Ranges::default();
+        ranges.0.extend([
+            (self.first, Range { low: 0, high: 1 << 61 }),
+            (self.count, Range { low: 1, high: 1 << 40 }),
+        ]);
         ranges
     }
 }

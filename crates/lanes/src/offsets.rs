@@ -8,7 +8,7 @@ use sigmac_kernel::value;
 use sigmac_kernel::walk::mentions;
 use sigmac_kernel::{Expression, Kernel, Loop, Storage, VariableId};
 
-const MOST_POINTS: i64 = 1 << 16;
+pub const MOST_POINTS: i64 = 1 << 16;
 
 /// `None` if it needs other variables than `values`, or memory that is not constant.
 pub fn evaluate(kernel: &Kernel, expression: &Expression, values: &[(VariableId, i64)]) -> Option<i64> {

@@ -12,8 +12,8 @@ use crate::rewrites::{Context, REWRITES, Rewrite, Role};
 use crate::{Compiled, Nest, Schedule};
 
 const BEAM: usize = 3;
-/// In instructions written: about a second.
-const BUDGET: usize = 400_000;
+/// In instructions written: a second or two.
+const BUDGET: usize = 100_000;
 /// A schedule must beat a simpler one by this factor, and the plain one by that.
 const GAIN: f64 = 0.98;
 const CLEAR_GAIN: f64 = 0.9;

@@ -12,7 +12,9 @@ use sigmac_kernel::walk::{
     Variables, add_reads, any_node, assigned, each_node_mut, expressions_mut, mentions, mentions_any,
     node_count,
 };
-use sigmac_kernel::{BinaryOperator, Expression, Kernel, Loop, Memory, MemoryId, Statement, VariableId};
+use sigmac_kernel::{
+    BinaryOperator, Expression, Kernel, Loop, Memory, MemoryId, Statement, Storage, VariableId,
+};
 
 use crate::fold::Folder;
 use crate::liveness::remove_dead_code;
@@ -69,11 +71,15 @@ impl Facts {
         });
     }
 
-    fn is_worth_copying(&self, value: &Expression) -> bool {
+    fn is_worth_copying(&self, value: &Expression, memories: &Memories) -> bool {
         use BinaryOperator::*;
         let is_costly = |node: &Expression| match node {
             Expression::Binary(Add | Subtract, ..) => false,
             Expression::Binary(Multiply | ShiftLeft, _, right) => as_integer(right).is_none(),
+            // Where an index comes from a table, all that it can be is known.
+            Expression::Load(_, place) if matches!(memories[place.memory].storage, Storage::Constant(_)) => {
+                node.scalar().is_float()
+            }
             Expression::Load(..) | Expression::Call(..) | Expression::Binary(..) | Expression::Select(..) => {
                 true
             }
@@ -85,13 +91,13 @@ impl Facts {
                 && node_count(value) <= LONGEST_COPIED)
     }
 
-    fn assign(&mut self, variable: VariableId, value: &Expression) {
+    fn assign(&mut self, variable: VariableId, value: &Expression, memories: &Memories) {
         let range = self.ranges.of(value);
         self.forget(variable);
         if !value.scalar().is_float() {
             self.ranges.0.insert(variable, range);
         }
-        if !mentions(value, variable) && self.is_worth_copying(value) {
+        if !mentions(value, variable) && self.is_worth_copying(value, memories) {
             add_reads(value, &mut self.mentioned);
             self.values.insert(variable, value.clone());
         }
@@ -112,7 +118,7 @@ impl Facts {
             let folder = Folder { memories, ranges: &self.ranges };
             match &mut statement {
                 Statement::Assign(variable, Expression::Variable(_, same)) if variable == same => continue,
-                Statement::Assign(variable, value) => self.assign(*variable, value),
+                Statement::Assign(variable, value) => self.assign(*variable, value, memories),
                 Statement::Store(place, _) => folder.place(place),
                 Statement::Opaque(_, places) => places.iter_mut().for_each(|place| folder.place(place)),
                 Statement::Allocate(..) | Statement::Blame(_) => {}

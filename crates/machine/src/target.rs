@@ -15,6 +15,8 @@ pub struct Target {
     pub macros: &'static [&'static str],
     pub vector_bytes: u64,
     pub registers: usize,
+    /// In bytes: the narrowest lane that one instruction can load by itself.
+    pub narrowest_insert: u64,
     /// The floats on whose lanes its arithmetic is exactly C's. 32-bit Arm flushes subnormals to zero.
     pub(crate) floats: &'static [Scalar],
     pub(crate) core: &'static Core,

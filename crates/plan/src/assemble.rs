@@ -7,6 +7,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use sigmac_graph::Diagnostic;
+use sigmac_kernel::Values;
+use sigmac_kernel::walk::each_access;
 use sigmac_vector::Function;
 
 use crate::admission::{ClockId, Clocks, PartId};
@@ -36,7 +38,7 @@ struct Assembler<'a> {
     /// Rings that a task of their own mirrors.
     mirrored_apart: FxHashSet<RingId>,
     allocator: Allocator<'a>,
-    nests: IndexMap<(i64, bool, Function), CompiledNest>,
+    nests: IndexMap<(i64, bool, Function, Vec<Values>), CompiledNest>,
 }
 
 pub(crate) fn assemble(
@@ -163,14 +165,20 @@ impl Assembler<'_> {
 
     fn stage(&self, fold: FoldId) -> Stage {
         let fold = &self.folded.folds[fold];
-        Stage { nodes: fold.members.clone(), steps: fold.steps, cycles: fold.cycles, slice: fold.slice }
+        Stage {
+            nodes: fold.members.clone(),
+            steps: fold.steps,
+            cycles: fold.cycles,
+            slice: fold.slice,
+            is_stateless: fold.stateless,
+        }
     }
 
     fn sweep(&mut self, draft: &Draft, sweep: &DraftSweep) -> Sweep {
         let (folded, rings) = (self.folded, self.rings);
         let stages: Vec<_> = sweep.folds.iter().map(|&fold| self.stage(fold)).collect();
         let operand = |reach: &Reach, bytes: i64, apart: &FxHashSet<RingId>| {
-            let (ring, stride) = (&rings[reach.ring], folded.stride(reach.ring, draft.steps));
+            let (ring, stride) = (&rings[reach.ring], folded.advance(reach, draft.steps));
             let shift = rings::shift(folded, reach, stride);
             let mirrors = reach.writes
                 && ring.before + ring.after > 0
@@ -181,6 +189,7 @@ impl Assembler<'_> {
                 stride,
                 shift,
                 bytes: bytes - shift * ring.token_bytes,
+                period: if reach.is_anchored() { reach.period(draft.steps) } else { 0 },
             }
         };
         let (nest, partial_nest, operands) = match &sweep.nest {
@@ -244,7 +253,11 @@ impl Assembler<'_> {
     fn nest(&mut self, sweep: &DraftSweep, built: Built, repeats: i64, firings: Firings) -> NestId {
         let name = summary::nest_name(self.folded, &sweep.folds);
         let compiled = self.codebook.compile(&built, &name, firings);
-        let entry = self.nests.entry((repeats, compiled.schedule.is_plain(), compiled.function.clone()));
+        // The kernel that is kept for checking must hold of all who share its function.
+        let mut promises = Vec::new();
+        each_access(&built.nest.kernel.body, &mut |place, _, _| promises.extend(place.values));
+        let entry =
+            self.nests.entry((repeats, compiled.schedule.is_plain(), compiled.function.clone(), promises));
         let id = NestId::new(entry.index());
         entry.or_insert_with(|| CompiledNest {
             name,
@@ -282,13 +295,8 @@ impl Assembler<'_> {
                 .flat_map(|&node| &folded.network.nodes[node].ports)
                 .filter(|access| access.tokens > 0);
             let cursors = accesses.map(|it| Cursor {
-                ring: folded.homes[it.stream].ring,
-                writes: it.writes,
-                stride: 0,
                 low: -it.window,
-                high: 0,
-                granule: 1,
-                ahead: 0,
+                ..Cursor::new(folded.homes[it.stream].ring, it.writes, 0)
             });
             let (kind, name) = (Kind::Transitions(nodes.to_vec()), summary::label(folded, nodes));
             Task {

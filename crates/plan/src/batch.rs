@@ -81,7 +81,7 @@ pub(crate) fn batch(folded: &Folded, drafts: &mut [Draft], options: &Options, ba
             let ring = drafts[index].sweeps[0].reaches[0].ring;
             let neighbours =
                 users[ring].iter().map(|&user| &drafts[user]).filter(|&draft| has_batches(draft));
-            let neighbours: Vec<_> = neighbours.map(Neighbour::of).collect();
+            let neighbours: Vec<_> = neighbours.map(|draft| Neighbour::of(draft, ring)).collect();
             size_stream(folded, &mut drafts[index], &neighbours, limits);
         }
     }
@@ -139,6 +139,8 @@ fn size(folded: &Folded, draft: &mut Draft, limits: Limits, is_shared: impl Fn(R
 #[derive(Clone, Copy)]
 struct Neighbour {
     steps: i64,
+    /// How often in an iteration it moves on in the ring.
+    moves: i64,
     tile: i64,
     batch: i64,
     /// The steps in a tick of its clock.
@@ -146,9 +148,11 @@ struct Neighbour {
 }
 
 impl Neighbour {
-    fn of(draft: &Draft) -> Self {
+    fn of(draft: &Draft, ring: RingId) -> Self {
         let tick = if draft.clock.is_some() { draft.steps / draft.ticks } else { 1 };
-        Self { steps: draft.steps, tile: draft.tile, batch: draft.batch, tick }
+        let reaches = draft.reaches().filter(|reach| reach.ring == ring);
+        let moves = reaches.fold(0, |moves, reach| moves.gcd(&(draft.steps / reach.period(draft.steps))));
+        Self { steps: draft.steps, moves, tile: draft.tile, batch: draft.batch, tick }
     }
 }
 
@@ -158,7 +162,7 @@ fn size_stream(folded: &Folded, draft: &mut Draft, neighbours: &[Neighbour], lim
     let bundle = &folded.bundles[reach.ring];
     if matches!(draft.kind, Kind::Write(_)) && bundle.tokens > 0 && !folded.network.dynamic {
         // What is finished goes out, without waiting for the rest of its frame.
-        draft.steps = neighbours.iter().fold(draft.steps, |steps, it| steps.lcm(&it.steps));
+        draft.steps = neighbours.iter().fold(draft.steps, |steps, it| steps.lcm(&it.moves));
         reach.high = reach.low + bundle.tokens / draft.steps;
     }
     let own =

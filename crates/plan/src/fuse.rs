@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::codebook::Codebook;
 use crate::cut::{Halo, Team, common_steps};
 use crate::draft::{Draft, DraftNest, DraftSweep};
-use crate::fold::{FoldId, Folded, Form, Reach};
+use crate::fold::{FoldId, Folded, Form, Reach, Slice};
 use crate::nest::{Layout, are_like};
 use crate::plan::{Apart, Kind};
 
@@ -148,8 +148,10 @@ impl Fuser<'_> {
 
     fn best_sweeps(&mut self, folds: &[FoldId]) -> Vec<DraftSweep> {
         let folded = self.folded;
+        let needs_nest =
+            |&id: &FoldId| folded.folds[id].body.is_some() || folded.folds[id].slice != Slice::Whole;
         if !matches!(folded.folds[folds[0]].form, Form::Kernel | Form::Copy | Form::Opaque)
-            || self.codebook.is_full()
+            || (self.codebook.is_full() && !folds.iter().any(needs_nest))
         {
             return folds.iter().map(|&fold| self.table_sweep(fold)).collect();
         }

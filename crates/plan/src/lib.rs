@@ -33,6 +33,7 @@ mod watch;
 use std::sync::Arc;
 
 use index_vec::IndexVec;
+use itertools::Itertools;
 use sigmac_analysis::{Regime, Repetitions};
 use sigmac_graph::{Diagnostic, Grouping};
 use sigmac_kernel::Program;
@@ -70,7 +71,11 @@ pub fn plan(program: &Program, repetitions: &Repetitions, options: &Options) -> 
     let flow = Arc::new(Flow::new(program, repetitions, &regime));
     let clocks = Clocks::new(program, repetitions, &flow);
     let waiting = Waiting::find(&program.graph, &flow, &clocks);
-    let source = Source { program, repetitions, flow: &flow, clocks: &clocks, waiting: &waiting };
+    let can_share =
+        options.clusters.is_none() && matches!(regime, Regime::Static(_)) && !program.is_in_lockstep();
+    let oversize_bytes = if can_share { options.tuning.fuse_bytes as f64 } else { f64::INFINITY };
+    let source =
+        Source { program, repetitions, flow: &flow, clocks: &clocks, waiting: &waiting, oversize_bytes };
     // A grouping that would deadlock is rolled back: first to its folds, then to cycles that take turns.
     let attempts = [
         (None, true, false),
@@ -128,18 +133,32 @@ fn passes(
     };
     let network = network::wire(program, repetitions, flow, &cycles, options.clusters.is_some());
     watch.network("network", graph, &network)?;
-    let mut folded = match is_auto {
-        true => fold::fold(source, network, |network, node| Company::Group(network.nodes[node].region)),
-        false => fold::fold(source, network, cut::company(graph, grouping)),
+    let folds = |network| {
+        let mut folded = match is_auto {
+            true => fold::fold(source, network, |network, node| Company::Group(network.nodes[node].region)),
+            false => fold::fold(source, network, cut::company(graph, grouping)),
+        };
+        watch.folds("fold", &folded)?;
+        fold::infer(&mut folded, &cycles);
+        watch.folds("infer", &folded)?;
+        Ok::<_, Stop>(folded)
     };
-    watch.folds("fold", &folded)?;
-    fold::interleave(&mut folded);
-    watch.folds("interleave", &folded)?;
-    fold::slice(&mut folded, &cycles);
-    watch.folds("slice", &folded)?;
+    let arrange = |mut folded| {
+        fold::interleave(&mut folded, &cycles);
+        watch.folds("interleave", &folded)?;
+        fold::slice(&mut folded, &cycles);
+        watch.folds("slice", &folded)?;
+        Ok::<_, Stop>(folded)
+    };
+    let folded = folds(network)?;
+    let pieces = options.tuning.pieces.unwrap_or(options.all_cores()) as usize;
+    let has_strands = is_auto && fuse && pieces > 1 && source.oversize_bytes.is_finite();
+    let strands = has_strands.then(|| fold::strands(&folded, pieces)).flatten();
+    let mut folded = arrange(folded)?;
     let mut codebook = Codebook::new(&folded, options);
     let (folded, schedule) = if is_auto && fuse {
-        fastest_cut(folded, options, &mut codebook)?
+        let in_strands = |network| watch.within(Some("strands"), || arrange(folds(network)?));
+        fastest_cut(folded, strands.map(in_strands).transpose()?, options, &mut codebook)?
     } else {
         let teams = cut::group(&mut folded, grouping, fuse);
         watch.teams("cut", &folded, &teams)?;
@@ -162,6 +181,7 @@ struct Schedule {
 
 fn fastest_cut<'a>(
     folded: Folded<'a>,
+    strands: Option<Folded<'a>>,
     options: &Options,
     codebook: &mut Codebook,
 ) -> Result<(Folded<'a>, Schedule), Stop> {
@@ -179,13 +199,21 @@ fn fastest_cut<'a>(
         None => vec![1],
     };
     let watch = &options.watch;
-    let weights = codebook.weights(&folded, has_state && (cores > 1 || counts != [1]));
-    let mut best: Option<(usize, Folded, Schedule)> = None;
-    for &pieces in &counts {
+    let is_balanced = has_state && (cores > 1 || counts != [1]);
+    let weights = codebook.weights(&folded, is_balanced);
+    let own_weights = strands.as_ref().map(|strands| codebook.weights(strands, is_balanced));
+    let mut attempts = counts.iter().map(|&it| (format!("pieces-{it}"), &folded, &weights, it)).collect_vec();
+    if let Some((strands, weights)) = strands.as_ref().zip(own_weights.as_ref()) {
+        // Each strand is a piece already, unless they are too few.
+        let regions = strands.network.nodes.iter().map(|node| node.region as usize).max().unwrap_or(0);
+        let pieces = if regions >= cores { 1 } else { counts[counts.len() / 2] };
+        attempts.insert(counts.len().min(2) - 1, ("strands".to_owned(), strands, weights, pieces));
+    }
+    let (is_choice, mut best) = (attempts.len() > 1, None::<(String, Folded, Schedule)>);
+    for (name, folded, weights, pieces) in attempts {
         let mut folded = folded.clone();
-        let name = (counts.len() > 1).then(|| format!("pieces-{pieces}"));
-        let attempt = watch.within(name.as_deref(), || {
-            let teams = cut::cut(&mut folded, cores, pieces, fuse_bytes, &weights);
+        let attempt = watch.within(is_choice.then_some(&name), || {
+            let teams = cut::cut(&mut folded, cores, pieces, fuse_bytes, weights);
             watch.teams("cut", &folded, &teams)?;
             schedule(&folded, &teams, options, codebook)
         });
@@ -197,14 +225,16 @@ fn fastest_cut<'a>(
             .as_ref()
             .is_none_or(|(.., best)| schedule.prediction.period < WORTHWHILE * best.prediction.period)
         {
-            best = Some((pieces, folded, schedule));
+            best = Some((name, folded, schedule));
         }
     }
-    let (pieces, folded, schedule) = best.ok_or(Stop::Deadlock)?;
-    if counts.len() > 1 {
+    let (name, folded, schedule) = best.ok_or(Stop::Deadlock)?;
+    if is_choice {
         let period = schedule.prediction.period;
-        watch.show(&format!("chose-pieces-{pieces}"), || {
-            format!("predicted period {period:.1} ns; more pieces had to take less than {WORTHWHILE} of it\n")
+        watch.show(&format!("chose-{name}"), || {
+            format!(
+                "predicted period {period:.1} ns; a later attempt had to take less than {WORTHWHILE} of it\n"
+            )
         });
     }
     Ok((folded, schedule))

@@ -140,11 +140,19 @@ pub struct Cursor {
     pub high: i64,
     pub granule: i64,
     pub ahead: i64,
+    /// It moves by its stride after so many steps, and `lag` steps late when it frees positions.
+    pub period: i64,
+    pub lag: i64,
 }
 
 impl Cursor {
     /// A reader's `high` that asks for no token at all.
     pub(crate) const NOTHING: i64 = i64::MIN / 4;
+
+    /// One that touches just the positions of its steps.
+    pub fn new(ring: RingId, writes: bool, stride: i64) -> Self {
+        Self { ring, writes, stride, low: 0, high: stride, granule: 1, ahead: 0, period: 1, lag: 0 }
+    }
 
     /// Otherwise it only keeps the ring's writers within a lap of its task.
     pub fn moves_tokens(&self) -> bool {
@@ -153,7 +161,9 @@ impl Cursor {
 
     /// No position from this one on is touched in so many steps, wherever in a tick they start.
     pub fn end_of(&self, steps: i64) -> i64 {
-        (steps - 1) * self.stride + self.high + if self.ahead > 0 { self.ahead } else { self.granule - 1 }
+        (steps - 1) / self.period * self.stride
+            + self.high
+            + if self.ahead > 0 { self.ahead } else { self.granule - 1 }
     }
 }
 
@@ -200,6 +210,8 @@ pub struct Stage {
     pub steps: i64,
     pub cycles: i64,
     pub slice: Slice,
+    /// It may be so though its agent has variables, if their values follow from the cycle's number.
+    pub is_stateless: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -211,6 +223,8 @@ pub enum Operand {
         stride: i64,
         shift: i64,
         bytes: i64,
+        /// Unless 0, it stays in place for so many steps, which then count as one, and no call makes more.
+        period: i64,
     },
     Memory {
         offset: i64,

@@ -14,8 +14,16 @@ agent Convert<A, B>(int n = 1) {
   _Static_assert((SC_IS_REAL(A) || SC_MOST(A) > 0) && (SC_IS_REAL(B) || SC_MOST(B) > 0),
                  "Convert is for integers, float and double");
   B rounded(A x) {
-    const A whole = SC_IS(A, float) ? (A)rintf((float)x) : (A)rint((double)x);
     const B least = SC_LEAST(B), most = SC_MOST(B);
+    // Where A holds every value of B, clamping first takes the fewest instructions.
+    if (sizeof(B) < sizeof(A)) {
+      const A same = x;
+      x = x == same ? x : 0;
+      x = x < (A)most ? x : (A)most;
+      x = x > (A)least ? x : (A)least;
+    }
+    const A whole = SC_IS(A, float) ? (A)rintf((float)x) : (A)rint((double)x);
+    if (sizeof(B) < sizeof(A)) return (B)whole;
     return whole >= (A)most ? most : whole > (A)least ? (B)whole : whole <= (A)least ? least : (B)0;
   }
   B clamped(A x) {

@@ -72,8 +72,9 @@ pub enum Optimization {
 }
 
 /// For GCC. Its partial redundancy elimination can crash on short vectors, and nests leave it nothing to find. Its
-/// replacement of temporaries moves each product of a long sum to the end, and so spills all their factors.
-pub const NEST_FLAGS: [&str; 2] = ["-fno-tree-pre", "-fno-tree-ter"];
+/// replacement of temporaries moves each product of a long sum to the end, and so spills all their factors. Deriving
+/// a loop's bound from each signed sum in it takes minutes on a long body, whose bound it knows anyway.
+pub const NEST_FLAGS: [&str; 3] = ["-fno-tree-pre", "-fno-tree-ter", "-fno-aggressive-loop-optimizations"];
 
 /// Its path holds the hash of its source.
 #[derive(Clone, Debug)]

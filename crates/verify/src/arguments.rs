@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use fastrand::Rng;
-use sigmac_kernel::{Scalar, Storage};
+use sigmac_kernel::{Scalar, Storage, Values};
 
 use crate::arithmetic::Value;
 use crate::evaluate::{Address, Host};
@@ -163,11 +163,17 @@ impl Host for Arguments<'_> {
         Some(&mut argument.bytes[range])
     }
 
-    fn prepare_load(&mut self, address: Address, scalar: Scalar) {
+    fn prepare_load(&mut self, address: Address, scalar: Scalar, promised: Option<Values>) {
         if self.is_closed {
             return;
         }
-        let value = self.invent(scalar);
+        let value = match promised {
+            None => self.invent(scalar),
+            Some(Values { low, high, .. }) => {
+                let number = [low, high, self.random.i64(low..=high)][self.random.usize(..8).min(2)];
+                Value::wrapped(scalar, number as u64)
+            }
+        };
         let Some((argument, range)) = self.touch(address, scalar.bytes() as usize) else { return };
         for (at, byte) in range.zip(value.bits.to_le_bytes()) {
             if !std::mem::replace(&mut argument.is_set[at], true) {

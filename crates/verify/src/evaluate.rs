@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use sigmac_kernel::{Expression, Kernel, Loop, MemoryId, Place, Scalar, Statement, Storage, VariableId};
+use sigmac_kernel::intrinsic::{begins_transition, stops};
+use sigmac_kernel::{
+    Expression, Kernel, Loop, MemoryId, Place, Scalar, Statement, Storage, Values, VariableId,
+};
 
 use crate::arithmetic::Value;
 use crate::work::{Outcome, Stop, Work};
@@ -24,8 +27,8 @@ pub(crate) trait Host {
     /// `None` if the kernel has no right to those bytes.
     fn bytes(&mut self, address: Address, length: usize, writes: bool) -> Option<&mut [u8]>;
 
-    /// Tells as what a scalar is about to be read.
-    fn prepare_load(&mut self, _: Address, _: Scalar) {}
+    /// Tells as what a scalar is about to be read, and what it is promised to be.
+    fn prepare_load(&mut self, _: Address, _: Scalar, _: Option<Values>) {}
 }
 
 /// A host that stands in for opaque bodies.
@@ -35,6 +38,8 @@ pub(crate) struct Evaluator<'a, H> {
     pub host: H,
     /// Whether loops that promise independent passes make them last to first, which tests the promise.
     pub backwards: bool,
+    /// Whether a load must find what its place promises. Vector code also loads for lanes that it then ignores.
+    pub checks_promises: bool,
     pub opaque: Option<Opaque<H>>,
     pub blamed: Option<i64>,
     kernel: &'a Kernel,
@@ -46,7 +51,7 @@ pub(crate) struct Evaluator<'a, H> {
     junk: u8,
     /// Since the last statement. A fault waits for its end too, which keeps expressions fast.
     operations: u64,
-    fault: Option<&'a str>,
+    fault: Option<String>,
 }
 
 impl<'a, H: Host> Evaluator<'a, H> {
@@ -54,6 +59,7 @@ impl<'a, H: Host> Evaluator<'a, H> {
         Self {
             host,
             backwards: false,
+            checks_promises: true,
             opaque: None,
             blamed: None,
             kernel,
@@ -96,8 +102,8 @@ impl<'a, H: Host> Evaluator<'a, H> {
 
     /// Reports what has gone wrong since the last call, and pays for its work.
     pub fn settle(&mut self) -> Outcome {
-        match self.fault {
-            Some(memory) => Err(Stop::Undefined(format!("reaches a byte of `{memory}` that it may not"))),
+        match &self.fault {
+            Some(fault) => Err(Stop::Undefined(fault.clone())),
             None => self.work.spend(1 + std::mem::take(&mut self.operations)),
         }
     }
@@ -122,6 +128,7 @@ impl<'a, H: Host> Evaluator<'a, H> {
                 }
             }
             Statement::Blame(instance) => self.blamed = Some(self.value(instance).bits as i64),
+            Statement::Opaque(..) if begins_transition(statement) => {}
             Statement::Opaque(name, places) => self.call(name, places)?,
         }
         Ok(())
@@ -188,7 +195,7 @@ impl<'a, H: Host> Evaluator<'a, H> {
             _ => self.host.bytes(address, length, false).map(|bytes| &*bytes),
         };
         if bytes.is_none() {
-            self.fault = Some(&self.kernel.memories[place.memory].name);
+            self.fault = Some(out_of_reach(self.kernel, place));
         }
         bytes
     }
@@ -205,7 +212,7 @@ impl<'a, H: Host> Evaluator<'a, H> {
             _ => self.host.bytes(address, length, true),
         };
         if bytes.is_none() {
-            self.fault = Some(&self.kernel.memories[place.memory].name);
+            self.fault = Some(out_of_reach(self.kernel, place));
         }
         bytes
     }
@@ -239,6 +246,10 @@ impl<'a, H: Host> Evaluator<'a, H> {
                 let holds = self.value(condition).bits != 0;
                 self.value(if holds { then } else { otherwise })
             }
+            Expression::Call(scalar, name, _) if stops(expression) => {
+                self.fault = self.fault.take().or(Some(format!("calls `{name}`")));
+                Value { scalar: *scalar, bits: 0 }
+            }
             Expression::Call(scalar, name, arguments) => {
                 self.operations += 10;
                 let arguments: Vec<_> = arguments.iter().map(|argument| self.value(argument)).collect();
@@ -249,9 +260,28 @@ impl<'a, H: Host> Evaluator<'a, H> {
 
     fn load(&mut self, scalar: Scalar, place: &Place) -> Value {
         let address = self.address(place);
-        self.host.prepare_load(address, scalar);
-        Value::from_bytes(scalar, self.read_at(place, address, scalar.bytes() as usize).unwrap_or_default())
+        let promised = place.values.filter(|values| values.scalar == scalar);
+        self.host.prepare_load(address, scalar, promised);
+        let value = Value::from_bytes(
+            scalar,
+            self.read_at(place, address, scalar.bytes() as usize).unwrap_or_default(),
+        );
+        if self.checks_promises
+            && promised.is_some_and(|it| !(it.low.into()..=it.high.into()).contains(&value.integer()))
+        {
+            self.fault = self.fault.take().or_else(|| {
+                Some(format!(
+                    "takes a range of values in `{}` for granted, and is wrong",
+                    self.kernel.memories[place.memory].name
+                ))
+            });
+        }
+        value
     }
+}
+
+fn out_of_reach(kernel: &Kernel, place: &Place) -> String {
+    format!("reaches a byte of `{}` that it may not", kernel.memories[place.memory].name)
 }
 
 /// The `length` bytes from `offset` on, if a memory of `size` bytes has them.

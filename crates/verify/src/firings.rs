@@ -2,8 +2,11 @@
 
 use index_vec::{IndexVec, index_vec};
 use sigmac_graph::{Direction, InstanceId, Role};
-use sigmac_plan::{Kind, NodeId, Share, Slice, Stage, Sweep, Task};
+use sigmac_kernel::Storage;
+use sigmac_kernel::walk::written;
+use sigmac_plan::{Kind, NodeId, Operand, Share, Slice, Stage, Sweep, Task};
 
+use crate::reference::calls;
 use crate::work::{Outcome, require};
 use crate::{Subject, view};
 
@@ -142,7 +145,9 @@ fn check_stage(subject: Subject, task: &Task, sweep: &Sweep, stage: &Stage) -> O
         let may_end = subject.program.code_of(instance).is_some_and(|code| code.may_end);
         require!(may_end == (task.kind == Kind::Source), "{} is in the wrong kind of task", name());
         require!(
-            !has_state(subject, instance) || !(repeats || matches!(stage.slice, Slice::Passes { .. })),
+            !has_state(subject, instance)
+                || !changes_state(subject, sweep)
+                || !(repeats || matches!(stage.slice, Slice::Passes { .. })),
             "{} keeps state, but the task `{}` may repeat or reorder its firings",
             name(),
             task.name
@@ -156,7 +161,7 @@ pub(crate) fn slices(stage: &Stage) -> i64 {
     match stage.slice {
         Slice::Whole => 1,
         Slice::Members { inner } => stage.nodes.len() as i64 / inner,
-        Slice::Passes { count } => count,
+        Slice::Passes { count } | Slice::Firings { count } => count,
     }
 }
 
@@ -167,6 +172,16 @@ fn has_state(subject: Subject, instance: InstanceId) -> bool {
     let returns = program.code_of(instance).is_some_and(|code| code.fire.is_some())
         || program.record_of(instance).transitions_per_start.is_some_and(|it| transitions.is_multiple_of(it));
     program.graph.agent_of(instance).state.is_some() || !returns
+}
+
+/// A nest keeps its instances' state in the program's memory, and may have found that it need keep none.
+fn changes_state(subject: Subject, sweep: &Sweep) -> bool {
+    let Some(kernel) = sweep.nest.map(|nest| &subject.plan.nests[nest].nest.kernel) else { return true };
+    calls(&kernel.body)
+        || written(&kernel.body).into_iter().any(|memory| match kernel.memories[memory].storage {
+            Storage::Argument { index } => matches!(sweep.operands[index as usize], Operand::Memory { .. }),
+            _ => false,
+        })
 }
 
 fn check_record(subject: Subject, node: NodeId) -> Outcome {

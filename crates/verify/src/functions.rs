@@ -103,6 +103,7 @@ fn trial<'a>(
     let symbols = symbols(function);
     let mut evaluator = Evaluator::new(&symbols, start, work);
     evaluator.opaque = Some(stand_in);
+    evaluator.checks_promises = false;
     evaluator.set(function.first, first);
     evaluator.set(function.count, count);
     let mut runner = Runner::new(function, evaluator);

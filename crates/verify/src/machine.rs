@@ -10,7 +10,6 @@ use sigmac_graph::{InstanceId, LinkId};
 use sigmac_plan::{Kind, NodeId, Operand, Ring, RingId, Sweep, Task};
 
 use crate::fifo::Expected;
-use crate::layout::is_prepared;
 use crate::reference::Reference;
 use crate::work::{Outcome, Stop, Work, require};
 use crate::{Subject, view};
@@ -73,7 +72,8 @@ impl<'a> Machine<'a> {
             if let (Some(offset), Some([_, last])) = (offset, &self.reference.records[instance]) {
                 let kept = self.memory[*offset as usize..].starts_with(last);
                 let name = || self.subject.program.graph.short_path(instance);
-                require!(kept || !is_prepared(self.subject, instance), "`{}` ends in another state", name());
+                let is_seen = self.subject.program.code_of(instance).is_some_and(|code| code.fini.is_some());
+                require!(kept || !is_seen, "`{}` ends in another state", name());
             }
         }
         Ok(())
@@ -127,7 +127,7 @@ impl<'a> Machine<'a> {
         let (plan, worker) = (self.subject.plan, random.i64(0..WORKERS));
         let mut reached: Vec<_> = task.sweeps.iter().map(|sweep| (steps.start - sweep.lag).max(0)).collect();
         if reached.contains(&0) {
-            for (ring, ..) in task.sweeps.iter().flat_map(ring_operands) {
+            for (ring, _) in task.sweeps.iter().flat_map(|sweep| ring_operands(sweep, 0)) {
                 if plan.rings[ring].per_worker {
                     self.restore_history(&plan.rings[ring], worker);
                 }
@@ -153,9 +153,13 @@ impl<'a> Machine<'a> {
     /// The first step after `step` at which one of the sweep's pointers starts another lap.
     fn lap_end(&self, sweep: &Sweep, step: i64) -> Outcome<i64> {
         let mut end = i64::MAX;
-        for (ring, stride, shift) in ring_operands(sweep).filter(|&(_, stride, _)| stride > 0) {
+        for operand in &sweep.operands {
+            let &Operand::Ring { ring, stride: stride @ 1.., shift, period, .. } = operand else { continue };
             let capacity = self.ring(ring)?.capacity;
-            end = end.min(step + (capacity - (step * stride + shift).rem_euclid(capacity) - 1) / stride + 1);
+            end = end.min(match period {
+                0 => step + (capacity - (step * stride + shift).rem_euclid(capacity) - 1) / stride + 1,
+                _ => (step / period + 1) * period,
+            });
         }
         Ok(end)
     }
@@ -299,10 +303,12 @@ pub(crate) fn spend_on_tokens(work: &mut Work, tokens: &Range<i64>, ring: &Ring)
     work.spend(4 + (tokens.end - tokens.start) as u64 * (WORK_PER_TOKEN + ring.token_bytes as u64 / 4))
 }
 
-/// With their strides and shifts.
-pub(crate) fn ring_operands(sweep: &Sweep) -> impl Iterator<Item = (RingId, i64, i64)> {
-    sweep.operands.iter().filter_map(|operand| match *operand {
-        Operand::Ring { ring, stride, shift, .. } => Some((ring, stride, shift)),
+/// With the positions that they point to in a step.
+pub(crate) fn ring_operands(sweep: &Sweep, step: i64) -> impl Iterator<Item = (RingId, i64)> {
+    sweep.operands.iter().filter_map(move |operand| match *operand {
+        Operand::Ring { ring, stride, shift, period, .. } => {
+            Some((ring, step / period.max(1) * stride + shift))
+        }
         Operand::Memory { .. } | Operand::Constant { .. } => None,
     })
 }

@@ -28,10 +28,17 @@ fn shares(stage: &Stage, task: &Task, steps: &Range<i64>) -> impl Iterator<Item 
     let [first, end] = [steps.start, steps.end].map(|step| step * (stage.steps / task.steps));
     stage.nodes.iter().zip(0..).map(move |(&node, rank)| match stage.slice {
         Slice::Whole => Share { node, parts: first * stage.cycles..end * stage.cycles, per_cycle: 1 },
+        Slice::Firings { count } => {
+            Share { node, parts: first * (stage.cycles / count)..end * (stage.cycles / count), per_cycle: 1 }
+        }
         Slice::Passes { count } => Share { node, parts: first..end, per_cycle: count },
         Slice::Members { inner } => {
             let turns_before = |step: i64| (step - rank / inner + slices(stage) - 1) / slices(stage);
-            Share { node, parts: turns_before(first)..turns_before(end), per_cycle: 1 }
+            Share {
+                node,
+                parts: turns_before(first) * stage.cycles..turns_before(end) * stage.cycles,
+                per_cycle: 1,
+            }
         }
     })
 }
@@ -51,8 +58,7 @@ impl Machine<'_> {
     ) -> Outcome {
         let plan = self.subject.plan;
         let mut laps = Laps::default();
-        for (ring, stride, shift) in ring_operands(sweep) {
-            let position = steps.start * stride + shift;
+        for (ring, position) in ring_operands(sweep, steps.start) {
             laps.entry(ring).or_default().push(position.rem_euclid(self.ring(ring)?.capacity) - position);
         }
         let all = sweep.stages.iter().flat_map(|stage| shares(stage, task, &steps));
@@ -76,7 +82,12 @@ impl Machine<'_> {
         }
         for share in &shares {
             for (index, access) in plan.network.nodes[share.node].ports.iter().enumerate() {
-                if access.writes && laps.contains_key(&plan.homes[access.stream].ring) {
+                let ring = plan.homes[access.stream].ring;
+                // Which tokens a pass writes through a pointer that stays is known only to its body. Their readers judge them.
+                let stays =
+                    |it: &Operand| matches!(*it, Operand::Ring { ring: own, period: 1.., .. } if own == ring);
+                let is_unknown = executes && share.per_cycle > 1 && sweep.operands.iter().any(stays);
+                if access.writes && laps.contains_key(&ring) && !is_unknown {
                     self.visit(share, index, &laps, worker, !executes, work)?;
                 }
             }
@@ -96,10 +107,10 @@ impl Machine<'_> {
     ) -> Outcome {
         let plan = self.subject.plan;
         let (access, port) = (&plan.network.nodes[share.node].ports[index], self.port(share.node, index));
-        let (home, per_part) = (plan.homes[access.stream], access.tokens / share.per_cycle);
+        let (home, before) = (plan.homes[access.stream], |part: i64| part * access.tokens / share.per_cycle);
         let (ring, laps) = (&plan.rings[home.ring], laps.get(&home.ring).map_or(&[][..], |laps| laps));
         let slots = if access.writes { 0..ring.capacity } else { -ring.before..ring.capacity + ring.after };
-        let tokens = share.parts.start * per_part - access.window..share.parts.end * per_part;
+        let tokens = before(share.parts.start) - access.window..before(share.parts.end);
         spend_on_tokens(work, &tokens, ring)?;
         'tokens: for token in tokens {
             let position = view::position(plan, access, token);
@@ -136,14 +147,14 @@ impl Machine<'_> {
                 let bounds = self.constants[index].clone();
                 Pointer { address: bounds.start, bounds, rivalled: false }
             }
-            Operand::Ring { ring: id, stride, shift, bytes, .. } => {
+            Operand::Ring { ring: id, stride, shift, bytes, period, .. } => {
                 let ring = &plan.rings[id];
-                let slot = (steps.start * stride + shift).rem_euclid(ring.capacity);
+                let slot = (steps.start / period.max(1) * stride + shift).rem_euclid(ring.capacity);
                 let (base, extent) = (self.address(ring, worker, 0, 0) - ring.offset, extent(ring));
                 Pointer {
                     address: self.address(ring, worker, 0, slot) + bytes,
                     bounds: base + extent.start..base + extent.end,
-                    rivalled: ring_operands(sweep).filter(|&(other, ..)| other == id).count() > 1,
+                    rivalled: ring_operands(sweep, 0).filter(|&(other, ..)| other == id).count() > 1,
                 }
             }
         });

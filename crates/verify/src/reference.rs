@@ -144,6 +144,15 @@ impl<'a> Runner<'a> {
                 }
             };
             while let firings @ 1.. = self.possible_firings(id).min(left[id]) {
+                // A body that is computed makes whole cycles.
+                if self.reference.records[id].is_some() {
+                    let kernel = self.subject.program.code_of(id).and_then(|code| code.kernel.as_ref());
+                    let cycles @ 1.. = self.possible_cycles(id, left[id]) else { break };
+                    (0..cycles).try_for_each(|_| self.compute(id, kernel.expect("it is computed"), work))?;
+                    (0..instance.ports.len()).for_each(&mut wake);
+                    left[id] -= cycles * instance.transitions() as i64;
+                    continue;
+                }
                 if let rounds @ 1.. = self.possible_rounds(id, left[id]) {
                     self.deal(id, rounds, work)?;
                     (0..instance.ports.len()).for_each(&mut wake);
@@ -175,6 +184,11 @@ impl<'a> Runner<'a> {
         if !self.transitions[id].starts_cycle() || !matches!(graph.role(id), Role::Split | Role::Join) {
             return 0;
         }
+        self.possible_cycles(id, firings)
+    }
+
+    fn possible_cycles(&self, id: InstanceId, firings: i64) -> i64 {
+        let graph = &self.subject.program.graph;
         let rounds = graph.instances[id].inputs().filter_map(|link| {
             self.reference.fifos[link].waiting().checked_div(graph.links[link].to.rates.total() as i64)
         });
@@ -221,10 +235,6 @@ impl<'a> Runner<'a> {
             let cost = (firings * tokens) as u64 * (1 + graph.token_bytes(ports[port].link) / 2);
             work.spend(WORK_PER_MOVE + cost)?;
         }
-        if self.reference.records[id].is_some() {
-            let kernel = program.code_of(id).and_then(|code| code.kernel.as_ref()).expect("it is computed");
-            return (0..firings).try_for_each(|_| self.compute(id, kernel, work));
-        }
         let routes = matches!(graph.role(id), Role::Split | Role::Join | Role::Dup);
         self.buffers.resize(self.buffers.len().max(1), Default::default());
         let [bytes, masks] = &mut self.buffers[0];
@@ -269,7 +279,9 @@ impl<'a> Runner<'a> {
                 masks.resize(tokens as usize * fifo.token_bytes, 0);
                 bytes.clone_from(masks);
             }
-            work.spend(bytes.len() as u64 / 16)?;
+            work.spend(
+                WORK_PER_MOVE + bytes.len() as u64 / 16 + tokens as u64 * (1 + fifo.token_bytes as u64 / 2),
+            )?;
             let declared = &mut declarations[end.declaration as usize];
             *declared = index - declared.len()..index + 1;
         }

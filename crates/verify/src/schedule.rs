@@ -200,8 +200,9 @@ impl<'a> Scheduler<'a> {
 
     fn job(&mut self, task: &'a Task, input: Option<usize>) -> Job<'a> {
         let cursors = task.cursors.iter().filter(|cursor| cursor.stride != 0);
+        let start = |cursor: Cursor| (-cursor.lag).div_euclid(cursor.period) * cursor.stride + cursor.low;
         let seats =
-            cursors.map(|&cursor| self.seat(cursor, if cursor.writes { 0 } else { cursor.low })).collect();
+            cursors.map(|&cursor| self.seat(cursor, if cursor.writes { 0 } else { start(cursor) })).collect();
         let pace = task.clock.filter(|_| !matches!(task.kind, Kind::Read(_)));
         let Task { steps, batch, share, .. } = *task;
         Job { duty: Duty::Task(task), seats, pace, input, steps, batch, share, next: 0, hindrance: 0 }
@@ -214,7 +215,8 @@ impl<'a> Scheduler<'a> {
             if others == 0 { end } else { (end / turn + others) * turn }
         });
         for &Seat { counted, counter, cursor, .. } in &job.seats {
-            let value = job.next * cursor.stride + if cursor.writes { 0 } else { cursor.low };
+            let value = (job.next - cursor.lag).div_euclid(cursor.period) * cursor.stride
+                + if cursor.writes { 0 } else { cursor.low };
             self.gates[counted].raise(counter, value, &mut self.woken);
         }
     }
@@ -344,11 +346,11 @@ impl<'a> Scheduler<'a> {
             work.spend(WORK_PER_SEAT)?;
             let seat = &job.seats[index];
             let limit = self.gates[seat.awaited].value() + seat.slack;
-            let Cursor { stride, high, granule, ahead, .. } = seat.cursor;
+            let Cursor { stride, high, granule, ahead, period, .. } = seat.cursor;
             let near = |distance: i64| if ahead > 0 { distance.min(ahead) } else { distance };
-            let (limit, next) = (limit - near(limit.rem_euclid(granule)), job.next * stride + high);
+            let (limit, next) = (limit - near(limit.rem_euclid(granule)), job.next / period * stride + high);
             let (reach, needed) =
-                ((limit - high).div_euclid(stride) + 1, next + near((-next).rem_euclid(granule)));
+                (((limit - high).div_euclid(stride) + 1) * period, next + near((-next).rem_euclid(granule)));
             end = end.min(reach);
             if end <= job.next {
                 self.gates[seat.awaited].wait(number, needed - seat.slack);

@@ -7,7 +7,7 @@ use super::address::Pointer;
 use super::build::int;
 use super::objects::Object;
 use super::sequencing::Operand;
-use super::{Lowered, Lowerer, Value};
+use super::{Binding, Lowered, Lowerer, Value};
 use crate::library::Callee;
 use crate::{
     ExpressionId, ExpressionKind, Linkage, Name, Node, Span, StatementId, StatementKind, Storage, TypeId,
@@ -136,6 +136,10 @@ impl Lowerer<'_> {
                 argument => self.declare(parameter, argument)?,
             }
         }
+        let end = match (self.bind)(name) {
+            Some(Binding::Exchange(claims)) => Some(self.begin_exchange(&claims, function.body)?),
+            _ => None,
+        };
         let value = match only_return(unit, function.body) {
             Some((before, value)) => {
                 self.sequence(before)?;
@@ -152,6 +156,7 @@ impl Lowerer<'_> {
                 place.map_or(Ok(Value::Void), |place| self.load(place, result))?
             }
         };
+        self.kernel.body.extend(end.into_iter().flatten());
         self.callers.pop();
         (self.frame, self.span) = caller;
         Ok(value)

@@ -57,8 +57,16 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn struct_parts(&self, ty: TypeId) -> Lowered<Vec<Part<'a>>> {
         let types = self.types();
-        let (TypeKind::Struct(fields), Some(size)) = (&types[ty].kind, types[ty].size) else {
-            return self.refuse_type(ty);
+        let (fields, size) = match (&types[ty].kind, types[ty].size) {
+            (TypeKind::Struct(fields), Some(size)) => (&fields[..], size),
+            // Its largest member stands for all.
+            (TypeKind::Union(fields), Some(size))
+                if !types.holds_pointer(ty) && fields.iter().all(|it| it.bits.is_none()) =>
+            {
+                let largest = fields.iter().rev().max_by_key(|field| types[field.ty].size);
+                (largest.map_or(&[][..], std::slice::from_ref), size)
+            }
+            _ => return self.refuse_type(ty),
         };
         let padding = |offset| Part { name: "padding", offset, ty: None };
         let (mut parts, mut end) = (Vec::new(), 0);
@@ -142,24 +150,28 @@ impl<'a> Lowerer<'a> {
                     )
                 })
             }
-            TypeKind::Struct(_) if !unroll && let Some(bytes) = self.bulk(ty)? => {
-                self.repeat(long(bytes as i64), 1, false, &mut |lowerer, index| {
+            TypeKind::Complex(part) => [0, part.bytes() as i64].into_iter().try_for_each(|at| {
+                action(self, &offset.clone().plus(Bytes::exactly(at)), Leaf::Number(part))
+            }),
+            TypeKind::Struct(_) | TypeKind::Union(_) if !unroll && let Some(bytes) = self.bulk(ty)? => self
+                .repeat(long(bytes as i64), 1, false, &mut |lowerer, index| {
                     lowerer.each_leaf(
                         None,
                         &offset.clone().plus(Bytes::exactly(1).times(index)),
                         false,
                         action,
                     )
+                }),
+            TypeKind::Struct(_) | TypeKind::Union(_) => {
+                self.struct_parts(ty)?.into_iter().try_for_each(|part| {
+                    self.each_leaf(
+                        part.ty,
+                        &offset.clone().plus(Bytes::exactly(part.offset as i64)),
+                        unroll,
+                        action,
+                    )
                 })
             }
-            TypeKind::Struct(_) => self.struct_parts(ty)?.into_iter().try_for_each(|part| {
-                self.each_leaf(
-                    part.ty,
-                    &offset.clone().plus(Bytes::exactly(part.offset as i64)),
-                    unroll,
-                    action,
-                )
-            }),
             _ => {
                 let scalar = self.scalar(ty)?;
                 action(self, offset, Leaf::Number(scalar))

@@ -32,7 +32,7 @@ impl Lowerer<'_> {
         if symbol.is_defined {
             self.check_familiar(name)?;
         }
-        let place = match self.binding(id) {
+        let place = match self.binding(id).filter(|binding| !matches!(binding, Binding::Exchange(_))) {
             Some(binding) => self.bound(id, binding, false)?,
             None if matches!(unit.types[symbol.ty].kind, TypeKind::Function { .. }) => {
                 self.new_object(Object::Function(name))
@@ -61,13 +61,15 @@ impl Lowerer<'_> {
         };
         let start = match binding {
             Binding::Constant(bytes) => return Ok(self.constant(&symbol.name, bytes)),
+            Binding::Exchange(_) => return self.refuse(format!("declares `{}` again", symbol.name)),
             Binding::Field { index } | Binding::FieldPointer { index } => {
                 let memory = self.shared_memory(&symbol.name, Storage::Field { index });
                 self.new_object(Object::Memory(memory))
             }
             Binding::Token { declaration, element } => {
                 let memory = self.shared_memory(&symbol.name, Storage::Port { declaration });
-                self.new_object(Object::Port { memory, element, token_bytes: None })
+                let first = self.first_token(declaration);
+                self.new_object(Object::Port { memory, element, first, token_bytes: None })
             }
             Binding::Tokens { declaration, element } => {
                 self.port(&symbol.name, declaration, element, element_of(symbol.ty))?
@@ -103,12 +105,14 @@ impl Lowerer<'_> {
         element: u64,
         token: Option<TypeId>,
     ) -> Lowered<Pointer> {
-        let Some(bytes) = token.and_then(|token| self.types()[token].size).filter(|&bytes| bytes > 0) else {
+        let bytes = token.map(|token| self.size_of(token)).transpose()?.filter(|it| it.known() != Some(0));
+        let Some(bytes) = bytes else {
             return self.refuse(format!("uses `{name}`, whose tokens have no size"));
         };
-        let memory = self.shared_memory(name, Storage::Port { declaration });
-        self.token_bytes.insert(memory, bytes as i64);
-        Ok(self.new_object(Object::Port { memory, element, token_bytes: Some(bytes as i64) }))
+        let (memory, first) =
+            (self.shared_memory(name, Storage::Port { declaration }), self.first_token(declaration));
+        self.token_bytes.extend(bytes.known().map(|bytes| (memory, bytes)));
+        Ok(self.new_object(Object::Port { memory, element, first, token_bytes: Some(bytes) }))
     }
 
     fn shared_memory(&mut self, name: &str, storage: Storage) -> MemoryId {
@@ -212,7 +216,10 @@ impl Lowerer<'_> {
         let matches_type = match &value {
             Value::Number(number) => self.types().scalar(symbol.ty) == Some(number.scalar()),
             Value::Pointer(_) => self.types().pointee(symbol.ty).is_some(),
-            Value::Aggregate(_) => matches!(self.types()[symbol.ty].kind, TypeKind::Struct(_)),
+            Value::Complex([part, _]) => self.part_type(symbol.ty) == Some(part.scalar()),
+            Value::Aggregate(_) => {
+                matches!(self.types()[symbol.ty].kind, TypeKind::Struct(_) | TypeKind::Union(_))
+            }
             Value::Void => false,
         };
         if !matches_type {
@@ -242,7 +249,8 @@ impl Lowerer<'_> {
         let types = self.types();
         self.clear_variables(place);
         let ends = |end: u64, entry: &Initial| {
-            let bytes = types.scalar(self.node(entry.value).ty)?.bytes();
+            let ty = self.node(entry.value).ty;
+            let bytes = types.scalar(ty).map(Scalar::bytes).or(self.part_type(ty).and(types[ty].size))?;
             (entry.offset == end).then_some(end + bytes)
         };
         let has_zeros = match entries {
@@ -338,7 +346,14 @@ impl Lowerer<'_> {
                 }
                 _ => return Ok(false),
             },
-            Some((ty, TypeKind::Struct(_))) => self
+            Some((_, &TypeKind::Complex(part))) => {
+                let parts = [("real", 0), ("imaginary", part.bytes())];
+                leaves.extend(
+                    parts.map(|(suffix, at)| (format!("{name}_{suffix}"), offset + at, Leaf::Number(part))),
+                );
+                return Ok(leaves.len() <= MOST_VARIABLES);
+            }
+            Some((ty, TypeKind::Struct(_) | TypeKind::Union(_))) => self
                 .struct_parts(ty)?
                 .into_iter()
                 .map(|part| (part.name.to_owned(), part.offset, part.ty))

@@ -70,7 +70,7 @@ impl Lowerer<'_> {
 
     pub(super) fn as_number(&self, value: Value) -> Lowered<Expression> {
         match value {
-            Value::Number(number) => Ok(number),
+            Value::Number(number) | Value::Complex([number, _]) => Ok(number),
             _ => self.refuse("uses an address as a number"),
         }
     }
@@ -91,6 +91,10 @@ impl Lowerer<'_> {
     fn as_truth(&self, value: Value) -> Lowered<Expression> {
         match value {
             Value::Pointer(pointer) => Ok(int((!self.is_null(&pointer)).into())),
+            Value::Complex(parts) => {
+                let zero = number(parts[0].scalar(), 0);
+                Ok(Self::differ(parts, [zero.clone(), zero]))
+            }
             _ => self.as_number(value).map(truth),
         }
     }
@@ -112,9 +116,14 @@ impl Lowerer<'_> {
                     crate::Type { kind: TypeKind::Struct(_), .. } if is_bit_field => {
                         self.refuse("uses a bit-field")
                     }
-                    crate::Type { kind: TypeKind::Struct(_), size: Some(_), .. } => {
+                    crate::Type { kind: TypeKind::Union(_), .. }
+                        if !is_bit_field && !self.types().holds_pointer(self.node(base).ty) =>
+                    {
                         Ok(self.place(base)?.at(offset))
                     }
+                    crate::Type {
+                        kind: TypeKind::Struct(_) | TypeKind::Complex(_), size: Some(_), ..
+                    } => Ok(self.place(base)?.at(offset)),
                     _ => self.refuse_type(self.node(base).ty),
                 }
             }
@@ -166,7 +175,15 @@ impl Lowerer<'_> {
                 let value = self.value(operand)?;
                 self.convert(value, ty)?
             }
-            Unary(operator, operand) => Value::Number(unary(operator, self.number(operand)?)),
+            Unary(operator, operand) => match self.value(operand)? {
+                Value::Complex(parts) => Self::complex_unary(operator, parts),
+                value => Value::Number(unary(operator, self.as_number(value)?)),
+            },
+            Binary(operator, left, right) if let Some(part) = self.part_type(ty) => {
+                let (left, right) =
+                    self.pair(Operand::Value(self.as_written(left)), self.as_written(right))?;
+                self.complex_arithmetic(operator, left, right, part)?
+            }
             Not(operand) => self.boolean(ty, |lowerer| lowerer.condition(operand).map(not))?,
             Binary(operator, left, right) => {
                 let (a, b) = self.pair(Operand::Value(left), right)?;
@@ -189,11 +206,17 @@ impl Lowerer<'_> {
                 self.assign(self.as_pointer(to)?, self.node(target).ty, value)?
             }
             Update { operator, computation, target, value } => {
-                let (to, operand) = self.pair(Operand::Place(target), value)?;
+                let (to, operand) = self.pair(Operand::Place(target), self.as_written(value))?;
                 let (to, ty) = (self.as_pointer(to)?, self.node(target).ty);
                 let old = self.load(to.clone(), ty)?;
-                let old = if let Value::Number(_) = old { self.convert(old, computation)? } else { old };
-                let new = self.arithmetic(operator, old, operand, ty)?;
+                let new = match (self.part_type(computation), old) {
+                    (Some(part), old) => self.complex_arithmetic(operator, old, operand, part)?,
+                    (_, old @ Value::Number(_)) => {
+                        let old = self.convert(old, computation)?;
+                        self.arithmetic(operator, old, operand, ty)?
+                    }
+                    (_, old) => self.arithmetic(operator, old, operand, ty)?,
+                };
                 let new = self.convert(new, ty)?;
                 self.assign(to, ty, new)?
             }
@@ -226,7 +249,8 @@ impl Lowerer<'_> {
                 Value::Pointer(Pointer::to(NULL))
             }
             (TypeKind::Pointer(_), value) => Value::Pointer(self.as_pointer(value)?),
-            (TypeKind::Struct(_), value @ Value::Aggregate(_)) => value,
+            (&TypeKind::Complex(part), value) => Value::Complex(self.as_parts(value, part)?),
+            (TypeKind::Struct(_) | TypeKind::Union(_), value @ Value::Aggregate(_)) => value,
             (_, value) => Value::Number(cast(self.scalar(to)?, self.as_number(value)?)),
         })
     }
@@ -268,6 +292,10 @@ impl Lowerer<'_> {
     ) -> Lowered<Expression> {
         let (left, right) = match self.pair(Operand::Value(left), right)? {
             (Value::Pointer(left), Value::Pointer(right)) => (left, right),
+            (Value::Complex(left), Value::Complex(right)) => {
+                let differ = Self::differ(left, right);
+                return Ok(if comparison == Comparison::Equal { not(differ) } else { differ });
+            }
             (left, right) => return Ok(compare(comparison, self.as_number(left)?, self.as_number(right)?)),
         };
         let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
@@ -311,7 +339,7 @@ impl Lowerer<'_> {
 
     /// Stores, and returns the value of the assignment.
     fn assign(&mut self, to: Pointer, ty: TypeId, value: Value) -> Lowered<Value> {
-        if let Value::Number(_) = value
+        if let Value::Number(_) | Value::Complex(_) = value
             && !self.is_taken_apart(&to)
         {
             let value = self.settle_value("value", value);
@@ -328,6 +356,7 @@ impl Lowerer<'_> {
         let current = self.load(to.clone(), ty)?;
         let old = if is_postfix { Some(self.settle_value("old", current.clone())) } else { None };
         let current = match current {
+            Value::Complex(_) => return self.refuse_type(ty),
             Value::Number(number) => Value::Number(cast(promoted(number.scalar()), number)),
             pointer => pointer,
         };

@@ -1,11 +1,13 @@
 //! Lowers calls of the C library and of builtins.
 
-use sigmac_kernel::{BinaryOperator, Comparison, Expression, Scalar, Statement, UnaryOperator};
+use sigmac_kernel::intrinsic::{STOPS, text};
+use sigmac_kernel::{BinaryOperator, Comparison, Expression, Scalar, Statement, Storage, UnaryOperator};
 
 use super::address::{Bytes, Pointer};
 use super::build::{
     any, as_integer, binary, cast, compare, float, int, long, multiply, number, select, subtract, unary,
 };
+use super::objects::Object;
 use super::{Lowered, Lowerer, Value};
 use crate::library::Callee;
 use crate::{ExpressionId, ExpressionKind, TypeId};
@@ -25,7 +27,16 @@ impl Lowerer<'_> {
             _ => callee,
         };
         let name = callee.name();
+        if let Some(value) = self.call_complex(name, arguments, ty)? {
+            return Ok(value);
+        }
         match (name, arguments) {
+            _ if STOPS.contains(&name) => {
+                let values = self.arguments(arguments)?.into_iter().map(|value| self.as_message(value));
+                let call = Expression::Call(Scalar::I32, name.into(), values.collect::<Lowered<_>>()?);
+                self.define("stopped", call);
+                Ok(Value::Void)
+            }
             _ if !callee.is_predictable() => self.refuse(format!("calls `{written}`")),
             ("memcpy" | "memmove" | "memset", &[to, from, _]) => {
                 let values = self.arguments(arguments)?;
@@ -59,6 +70,23 @@ impl Lowerer<'_> {
                 }
             }
             _ => self.refuse(format!("calls `{written}`")),
+        }
+    }
+
+    /// A number, or a constant string.
+    fn as_message(&self, value: Value) -> Lowered<Expression> {
+        let Value::Pointer(pointer) = &value else { return self.as_number(value) };
+        let rest = match self.objects[pointer.object] {
+            Object::Memory(memory)
+                if let Storage::Constant(bytes) = &self.kernel.memories[memory].storage =>
+            {
+                pointer.offset.known().and_then(|at| bytes.get(at as usize..))
+            }
+            _ => None,
+        };
+        match rest.and_then(|rest| std::ffi::CStr::from_bytes_until_nul(rest).ok()) {
+            Some(string) => Ok(text(string.to_bytes())),
+            None => self.refuse("fails with a message that takes a pointer"),
         }
     }
 

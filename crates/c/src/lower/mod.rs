@@ -11,9 +11,11 @@
 mod address;
 mod build;
 mod calls;
+mod complex;
 mod copies;
 mod counted;
 mod declarations;
+mod exchanges;
 mod expressions;
 mod library;
 mod objects;
@@ -23,6 +25,7 @@ mod tidy;
 mod tokens;
 mod walk;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use index_vec::{IndexVec, index_vec};
@@ -32,6 +35,7 @@ use sigmac_kernel::{Expression, Kernel, MemoryId, Scalar, Statement, Variable, V
 use crate::stack::with_deep_stack;
 use crate::{Cause, ExpressionId, ExpressionKind, Linked, Name, Span, Types, Unit};
 use address::Pointer;
+pub use exchanges::Claim;
 use objects::{Object, ObjectId};
 
 /// What a symbol of any scope stands for. Its own initialiser, or what a call passes for it, is ignored.
@@ -49,6 +53,8 @@ pub enum Binding {
     PortArray { declaration: u32 },
     /// The symbol holds these bytes, and nothing writes it.
     Constant(Arc<[u8]>),
+    /// The symbol is one of the exchange functions that a cycle calls in turn.
+    Exchange(Vec<Claim>),
 }
 
 /// The most expressions that inlining may grow a body to.
@@ -136,8 +142,9 @@ enum Lesson {
 enum Value {
     Void,
     Number(Expression),
+    Complex(complex::Parts),
     Pointer(Pointer),
-    /// The struct or array that lies there.
+    /// The struct, union or array that lies there.
     Aggregate(Pointer),
 }
 
@@ -154,6 +161,8 @@ struct Lowerer<'a> {
     settled: FxHashSet<VariableId>,
     /// For the ports where a place may lie outside the token that it names.
     token_bytes: FxHashMap<MemoryId, i64>,
+    /// By declaration, where the body makes several exchanges: the tokens that they have taken.
+    taken: BTreeMap<u32, VariableId>,
     frame: calls::Frame,
     callers: Vec<Name>,
     span: Span,
@@ -180,6 +189,7 @@ impl<'a> Lowerer<'a> {
             symbols: FxHashMap::default(),
             settled: FxHashSet::default(),
             token_bytes: FxHashMap::default(),
+            taken: BTreeMap::new(),
             frame: calls::Frame::new(function),
             callers: Vec::new(),
             span: linked.symbol(function).span,
@@ -191,6 +201,9 @@ impl<'a> Lowerer<'a> {
 
     fn run(mut self, function: Name) -> Lowered<Kernel> {
         self.inline(function, None)?;
+        self.kernel
+            .body
+            .splice(0..0, self.taken.values().map(|&taken| Statement::Assign(taken, build::long(0))));
         tidy::remove_dead_code(&mut self.kernel);
         let mut branches = 0;
         sigmac_kernel::walk::each_statement(&self.kernel.body, &mut |it| {
@@ -273,6 +286,7 @@ impl<'a> Lowerer<'a> {
     fn settle_value(&mut self, name: &str, value: Value) -> Value {
         match value {
             Value::Number(number) => Value::Number(self.settle(name, number)),
+            Value::Complex(parts) => Value::Complex(self.settle_parts(parts)),
             Value::Pointer(pointer) => Value::Pointer(self.settle_pointer(name, pointer)),
             Value::Void | Value::Aggregate(_) => value,
         }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use index_vec::define_index_type;
 use sigmac_kernel::{
-    BinaryOperator, Expression, MemoryId, Place, Scalar, Statement, Storage, Token, VariableId,
+    BinaryOperator, Expression, MemoryId, Place, Scalar, Statement, Storage, Token, VariableId, intrinsic,
 };
 
 use super::address::{Bytes, Pointer};
-use super::build::{binary, cast, from_bits, int, long, number, promoted, unsigned};
+use super::build::{add, binary, cast, from_bits, int, long, number, promoted, unsigned};
 use super::{Lesson, Lowered, Lowerer, Origin, Value};
 use crate::{Name, TypeId, TypeKind};
 
@@ -27,7 +27,9 @@ pub enum Object {
     Port {
         memory: MemoryId,
         element: u64,
-        token_bytes: Option<i64>,
+        /// An `I64`: the index of the token that the object starts with.
+        first: Expression,
+        token_bytes: Option<Bytes>,
     },
     /// The pointers to the tokens of each port of an array, and the bytes of one on the target.
     Ports(ObjectId, i64),
@@ -59,7 +61,8 @@ impl Lowerer<'_> {
         match (&self.objects[from.object], &self.types()[ty].kind) {
             (Object::Settled(value), _) => Ok(value.clone()),
             (_, TypeKind::Pointer(_)) => self.load_pointer(&from).map(Value::Pointer),
-            (_, TypeKind::Struct(_) | TypeKind::Array(..)) => Ok(Value::Aggregate(from)),
+            (_, &TypeKind::Complex(part)) => self.load_complex(&from, part),
+            (_, TypeKind::Struct(_) | TypeKind::Union(_) | TypeKind::Array(..)) => Ok(Value::Aggregate(from)),
             _ => self.load_number(&from, self.scalar(ty)?).map(Value::Number),
         }
     }
@@ -68,6 +71,10 @@ impl Lowerer<'_> {
         match value {
             _ if self.types()[ty].is_volatile => self.refuse("writes a volatile or atomic object"),
             Value::Void => self.refuse("uses a value that sigmac can't follow"),
+            Value::Number(_) | Value::Complex(_) if let Some(part) = self.part_type(ty) => {
+                self.store_complex(to, self.as_parts(value, part)?)
+            }
+            Value::Complex(_) => self.refuse_type(ty),
             Value::Number(value) => self.store_number(to, cast(self.scalar(ty)?, value)),
             Value::Pointer(value) => self.store_pointer(to, value),
             Value::Aggregate(from) => {
@@ -90,7 +97,7 @@ impl Lowerer<'_> {
     pub(super) fn load_number(&mut self, from: &Pointer, scalar: Scalar) -> Lowered<Expression> {
         match self.objects[from.object] {
             Object::Variables(..) => Ok(match self.number_slot(from, scalar) {
-                Some((own, variable)) => cast(scalar, Expression::Variable(own, variable)),
+                Some((own, variable)) => reinterpret(scalar, Expression::Variable(own, variable)),
                 None => number(scalar, 0),
             }),
             Object::Memory(memory) if let Some(value) = self.constant_at(memory, &from.offset, scalar) => {
@@ -116,7 +123,7 @@ impl Lowerer<'_> {
         match self.objects[to.object] {
             Object::Variables(..) => {
                 if let Some((own, variable)) = self.number_slot(to, scalar) {
-                    self.emit(Statement::Assign(variable, cast(own, value)));
+                    self.emit(Statement::Assign(variable, reinterpret(own, value)));
                 }
             }
             Object::Memory(memory)
@@ -144,11 +151,8 @@ impl Lowerer<'_> {
     /// Where there is none, this attempt is lost and goes on only to learn more.
     fn number_slot(&mut self, at: &Pointer, scalar: Scalar) -> Option<(Scalar, VariableId)> {
         let Object::Variables(origin, slots) = &self.objects[at.object] else { return None };
-        let has_same_bits = |own: Scalar| {
-            own == scalar || own.bytes() == scalar.bytes() && !own.is_float() && !scalar.is_float()
-        };
         match at.offset.known().and_then(|offset| slots.get(&offset)) {
-            Some(&Slot::Number(own, variable)) if has_same_bits(own) => Some((own, variable)),
+            Some(&Slot::Number(own, variable)) if own.bytes() == scalar.bytes() => Some((own, variable)),
             _ => {
                 self.lessons.insert(Lesson::NeedsMemory(*origin));
                 None
@@ -164,8 +168,8 @@ impl Lowerer<'_> {
 
     /// The type of the pieces to take an access in, if it may straddle tokens.
     fn piece(&self, at: &Pointer, scalar: Scalar) -> Lowered<Option<Scalar>> {
-        let Object::Port { token_bytes: Some(token), .. } = self.objects[at.object] else { return Ok(None) };
-        let bytes = scalar.bytes() as i64;
+        let Object::Port { token_bytes: Some(token), .. } = &self.objects[at.object] else { return Ok(None) };
+        let (token, bytes) = (token.common_factor(0), scalar.bytes() as i64);
         let piece = at.offset.common_factor(num_integer::gcd(token, bytes));
         if piece == bytes || at.offset.split(token).1.known().is_some_and(|offset| offset + bytes <= token) {
             Ok(None)
@@ -178,13 +182,24 @@ impl Lowerer<'_> {
 
     fn place_at(&self, at: &Pointer) -> Lowered<Place> {
         match self.objects[at.object] {
-            Object::Memory(memory) => Ok(Place { memory, token: None, offset: at.offset.count(1) }),
-            Object::Port { memory, element, token_bytes } => {
-                let (whole, rest) = token_bytes
-                    .map_or_else(|| (Bytes::default(), at.offset.clone()), |bytes| at.offset.split(bytes));
+            Object::Memory(memory) => {
+                Ok(Place { memory, token: None, offset: at.offset.count(1), values: None })
+            }
+            Object::Port { memory, element, ref first, ref token_bytes } => {
+                let (index, offset) = match token_bytes {
+                    None => (long(0), at.offset.count(1)),
+                    Some(bytes) if let Some(bytes) = bytes.known() => {
+                        let (whole, rest) = at.offset.split(bytes);
+                        (whole.count(bytes), rest.count(1))
+                    }
+                    // The instance's constants will simplify these.
+                    Some(bytes) => [BinaryOperator::Divide, BinaryOperator::Remainder]
+                        .map(|operator| binary(operator, at.offset.count(1), bytes.count(1)))
+                        .into(),
+                };
                 let element = at.element.clone().unwrap_or(long(element as i64));
-                let token = Token { element, index: whole.count(token_bytes.unwrap_or(1)) };
-                Ok(Place { memory, token: Some(token), offset: rest.count(1) })
+                let token = Token { element, index: add(first.clone(), index) };
+                Ok(Place { memory, token: Some(token), offset, values: None })
             }
             _ => self.refuse("uses a pointer that doesn't point to numbers"),
         }
@@ -231,6 +246,14 @@ impl Lowerer<'_> {
     fn pointer_slot(&self, at: &Pointer) -> Option<Slot> {
         let Object::Variables(_, slots) = &self.objects[at.object] else { return None };
         slots.get(&at.offset.known()?).copied().filter(|slot| matches!(slot, Slot::Pointer { .. }))
+    }
+}
+
+fn reinterpret(scalar: Scalar, value: Expression) -> Expression {
+    if scalar.is_float() == value.scalar().is_float() {
+        cast(scalar, value)
+    } else {
+        intrinsic::reinterpret(scalar, value)
     }
 }
 

@@ -124,6 +124,7 @@ impl Lowerer<'_> {
         match value {
             Value::Void => {}
             Value::Number(number) => footprint.read(number),
+            Value::Complex(parts) => parts.iter().for_each(|part| footprint.read(part)),
             Value::Pointer(pointer) | Value::Aggregate(pointer) => {
                 pointer.parts_mut().for_each(|part| footprint.read(part))
             }

@@ -2,6 +2,7 @@
 
 use index_vec::{Idx, IndexVec, index_vec};
 use rustc_hash::FxHashSet;
+use sigmac_kernel::intrinsic::stops;
 use sigmac_kernel::{Expression, Kernel, MemoryId, Statement, VariableId};
 
 use super::walk::{
@@ -43,7 +44,7 @@ fn sweep(block: &mut Vec<Statement>, reads: &mut Reads) -> bool {
                 (*stored, reads[*variable]) = (value.clone(), 0);
                 continue;
             }
-            (Statement::Assign(variable, _), _) => reads[*variable] == 0,
+            (Statement::Assign(variable, value), _) => reads[*variable] == 0 && !stops(value),
             (Statement::If(..) | Statement::For(_), _) => {
                 blocks(&statement).iter().all(|inner| inner.is_empty())
             }

@@ -6,7 +6,7 @@ use rucc_sema::{BitCount, Category, Classify, Const, Conversion, Eval, ExprId, E
 use sigmac_kernel::{BinaryOperator, Comparison, Scalar, UnaryOperator};
 
 use super::{Reader, span, symbol_id};
-use crate::{Expression, ExpressionId, ExpressionKind as Kind, Storage};
+use crate::{Expression, ExpressionId, ExpressionKind as Kind, Storage, TypeKind};
 
 impl Reader<'_> {
     pub(super) fn expression(&mut self, id: ExprId) -> ExpressionId {
@@ -15,6 +15,12 @@ impl Reader<'_> {
         }
         let kind = self.expression_kind(id);
         let copy = self.add(kind, id);
+        if let ExprKind::Convert { kind: Conversion::Arithmetic, operand } = self.tree[id].kind
+            && matches!(self.unit.types[self.unit.expressions[copy].ty].kind, TypeKind::Complex(_))
+            && self.scalar(operand).is_some()
+        {
+            self.unit.widened_to_complex.insert(copy);
+        }
         self.known_expressions.insert(id, copy);
         copy
     }
@@ -39,6 +45,18 @@ impl Reader<'_> {
     fn expression_kind(&mut self, id: ExprId) -> Kind {
         let tree = self.tree;
         match tree[id].kind {
+            ExprKind::Const(value) if let Const::Complex { real, imag } = tree[value] => {
+                let part = |part| {
+                    let rucc_types::TypeKind::Complex(ty) =
+                        self.types.kind(self.types.canonical(tree[id].ty))
+                    else {
+                        unreachable!("a complex constant has a complex type")
+                    };
+                    let (kind, ty) = (literal(Const::Float(part)), self.ty(ty));
+                    self.unit.expressions.push(Expression { kind, ty, span: span(tree.expr_span(id)) })
+                };
+                Kind::Builtin { name: "complex".into(), arguments: [real, imag].map(part).into() }
+            }
             ExprKind::Const(value) => literal(tree[value]),
             ExprKind::Str(string) => Kind::String(tree[string].bytes(self.target).into()),
             ExprKind::Decl(declaration) => Kind::Symbol(symbol_id(declaration)),
@@ -130,11 +148,16 @@ impl Reader<'_> {
                 Kind::Step { target: operand, by: -1, is_postfix: operator.is_postfix() }
             }
             UnaryOp::Real | UnaryOp::Imag if self.tree[original].category == Category::Lvalue => {
-                Kind::Member { base: operand, offset: 0, is_bit_field: true }
+                match self.unit.types[self.unit.expressions[operand].ty].kind {
+                    TypeKind::Complex(part) => {
+                        let offset = if operator == UnaryOp::Imag { part.bytes() } else { 0 };
+                        Kind::Member { base: operand, offset, is_bit_field: false }
+                    }
+                    _ => Kind::Member { base: operand, offset: 0, is_bit_field: true },
+                }
             }
-            UnaryOp::Real | UnaryOp::Imag => {
-                Kind::Builtin { name: "complex".into(), arguments: vec![operand] }
-            }
+            UnaryOp::Real => Kind::Builtin { name: "creal".into(), arguments: vec![operand] },
+            UnaryOp::Imag => Kind::Builtin { name: "cimag".into(), arguments: vec![operand] },
         }
     }
 

@@ -18,22 +18,26 @@ use crate::{Initial, Span, TypeKind, Unit};
 type Indices = FxHashMap<Span, i128>;
 
 pub fn mark(syntax: &Syntax, indices: &Indices, unit: &mut Unit) {
-    let suspect = |initialiser| match initialiser {
-        Init::List(list)
-            if may_clear_earlier(syntax, indices, &syntax[list])
-                || goes_on_after_range(syntax, &syntax[list]) =>
-        {
-            let items = &syntax[list];
+    let lists = |test: &dyn Fn(&[InitItem]) -> bool| {
+        let found = syntax.initialisers().filter_map(|initialiser| {
+            let Init::List(list) = initialiser else { return None };
+            let items = Some(&syntax[list]).filter(|items| test(items))?;
             Some((Span { start: span(items.first()?.span).start, end: span(items.last()?.span).end }, ()))
-        }
-        _ => None,
+        });
+        Nest::new(found.collect())
     };
-    let suspects = Nest::new(syntax.initialisers().filter_map(suspect).collect());
+    let suspects =
+        lists(&|items| may_clear_earlier(syntax, indices, items) || goes_on_after_range(syntax, items));
+    // Naming another member of a union drops what the one before was given.
+    let may_switch = lists(&|items| items.iter().skip(1).any(|item| !syntax[item.designators].is_empty()));
     for id in unit.symbols.indices() {
         let entries = unit.symbols[id].initialiser.as_deref().unwrap_or_default();
-        let is_suspect =
-            |entry: &Initial| suspects.around(unit.expressions[entry.value].span.start).is_some();
-        unit.symbols[id].has_overrides = entries.iter().any(is_suspect) || overrides_aggregate(unit, entries);
+        let is_among = |lists: &Nest<()>| {
+            entries.iter().any(|entry| lists.around(unit.expressions[entry.value].span.start).is_some())
+        };
+        unit.symbols[id].has_overrides = is_among(&suspects)
+            || (is_among(&may_switch) && unit.types.holds_union(unit.symbols[id].ty))
+            || overrides_aggregate(unit, entries);
     }
 }
 

@@ -52,6 +52,10 @@ impl Reader<'_> {
             Kind::Float(FloatKind::Double | FloatKind::Float64 | FloatKind::Float32x) => {
                 TypeKind::Number(Scalar::F64)
             }
+            Kind::Complex(part) => match self.type_kind(types.canonical(part)) {
+                TypeKind::Number(part) if part.is_float() => TypeKind::Complex(part),
+                _ => TypeKind::Exotic,
+            },
             Kind::Pointer(pointee) => TypeKind::Pointer(self.ty(pointee)),
             Kind::Atomic(inner) => self.type_kind(types.canonical(inner)),
             Kind::Array { elem, len } => {

@@ -1,7 +1,8 @@
 //! Which bodies get their outputs cleared. Each is also run on dirty outputs, where it must give what it gives on zeros.
 
 use sigmac_kernel::Kernel;
-use sigmac_lanes::{Memories, Output, Tokens, clear_unwritten, interpret, simplify};
+use sigmac_lanes::body::{Output, clear_unwritten};
+use sigmac_lanes::{Memories, Tokens, interpret, simplify};
 
 use crate::compare::Bodies;
 

@@ -187,14 +187,23 @@ fn memory_functions_of_known_shape() {
 }
 
 #[test]
+fn unions_and_complex_numbers() {
+    ints("typedef union { int whole; unsigned char bytes[4]; short halves[2]; } Word;").agree(&[
+        "union { int i; float f; } u = { (x[0] & 0xffffff) | 0x40000000 }; y[0] = u.f * 1000;",
+        "Word w = { x[0] }; w.bytes[n % 4] ^= 0x55; y[0] = w.whole; y[1] = w.halves[1];",
+        "Word w = { .halves = { n, x[1] } }, copy = w; copy.bytes[1] = 7; y[0] = copy.whole; ((Word *)y)[1] = w;",
+        "_Complex float z = x[0] % 100; __imag__ z = n; z = z + z - 2; y[0] = __real__ z; y[1] = __imag__ z; y[2] = z;",
+    ]);
+}
+
+#[test]
 fn what_is_doubtful_is_refused() {
     let prelude = "int counter; int unknown(int); static int again(int v) { return v ? again(v - 1) : 0; }
         static int next(int *p) { return ++*p; } static int both(int a, int b) { return a - b; } static void clean(int *p) {}";
     for (body, reason) in [
-        ("union { int i; float f; } u = { 1 }; y[0] = u.f;", "union"),
         ("struct { int a : 3; } b = { 1 }; y[0] = b.a;", "bit-field"),
         ("y[0] = x[0] * 0.5L;", "long double"),
-        ("_Complex float z = x[0]; y[0] = z;", "_Complex"),
+        ("_Complex int z = x[0]; y[0] = z;", "_Complex"),
         ("typedef int V __attribute__((vector_size(16))); *(V *)y = *(V *)x;", "the type"),
         ("y[0] = (__int128)x[0] * x[1] >> 3;", "__int128"),
         ("goto end; y[0] = 1; end:;", "goto"),
@@ -291,6 +300,8 @@ fn what_only_the_c_compiler_understands_stays_c() {
         ("", "y[0] = __builtin_constant_p(n);", "__builtin_constant_p"),
         ("", "y[0] = __builtin_sin(2);", "__builtin_sin"),
         ("", "char a[2][4] = { [1][3] = 1, [1] = \"a\" }; y[0] = a[1][3];", "override"),
+        ("", "union { int b; char a; } u = { .b = -1, .a = 2 }; y[0] = u.b;", "override"),
+        ("", "union { char b[4], a; } u[1] = { { .b[3] = 1, .a = 2 } }; y[0] = u[0].b[3];", "override"),
         ("", "int a[2][2] = { [0][1] = 1, [0] = {} }; y[0] = a[0][1];", "override"),
         (
             "struct p { int a, b; };",

@@ -19,10 +19,15 @@ int64_t sc_job_step_after(const sc_job *job, int64_t end) {
   return job->gap && end % job->turn == 0 ? end + job->gap : end;
 }
 
+// How often the cursor has moved before the step. Most never stay, and need no division.
+static int64_t moves(const sc_cursor *cursor, int64_t step) {
+  return cursor->period == 1 ? step : (step - sc_modulo(step, cursor->period)) / cursor->period;
+}
+
 // What the gate must reach for the steps before `end`.
 static int64_t needed(const sc_job *job, const sc_cursor *cursor, const sc_seat *seat, int64_t end) {
   if (!cursor) return (end - 1) / job->steps_per_tick + 1 - seat->slack;
-  int64_t position = (end - 1) * cursor->stride + cursor->high;
+  int64_t position = moves(cursor, end - 1) * cursor->stride + cursor->high;
   return position + (cursor->granule > 1 ? near(cursor, sc_modulo(-position, cursor->granule)) : 0) - seat->slack;
 }
 
@@ -31,8 +36,8 @@ static int64_t allowed(const sc_job *job, const sc_cursor *cursor, const sc_seat
   int64_t limit = sc_gate_value(seat->awaited) + seat->slack;
   if (!cursor) return sc_min(end, sc_saturating_product(limit, job->steps_per_tick));
   if (cursor->granule > 1) limit -= near(cursor, sc_modulo(limit, cursor->granule));
-  if ((end - 1) * cursor->stride + cursor->high <= limit) return end;
-  return limit < cursor->high ? 0 : (limit - cursor->high) / cursor->stride + 1;
+  if (moves(cursor, end - 1) * cursor->stride + cursor->high <= limit) return end;
+  return limit < cursor->high ? 0 : ((limit - cursor->high) / cursor->stride + 1) * cursor->period;
 }
 
 sc_readiness sc_job_assess(const sc_program *program, sc_job *job, bool accept_less, int64_t *result) {
@@ -77,7 +82,8 @@ void sc_job_publish(sc_worker *worker, const sc_job *job, int64_t step) {
   for (int32_t index = 0; index < job->cursors.count; index++) {
     const sc_cursor *cursor = cursor_of(program, job, index);
     const sc_seat *seat = seat_of(program, job, cursor);
-    sc_gate_advance(seat->counted, seat->counter, step * cursor->stride + (cursor->writes ? 0 : cursor->low), worker);
+    int64_t position = moves(cursor, step - cursor->lag) * cursor->stride;
+    sc_gate_advance(seat->counted, seat->counter, position + (cursor->writes ? 0 : cursor->low), worker);
   }
   if (job->pace.counted) sc_job_count_finished(worker, job, step);
 }

@@ -13,6 +13,7 @@ typedef struct sc_operand_state {
   const sc_ring *mirrored;       // its ring, if it writes one that has mirrors
   char *ring_start;
   int64_t shift;
+  int64_t period, leap;  // of one that stays in place, and has no stride: its lap's steps, and how far it then moves
 } operand_state;
 
 typedef struct sc_sweep_state {
@@ -30,14 +31,20 @@ static void place_operand(const sc_worker *worker, const sc_operand *operand, in
   int64_t stride = operand->ring < 0 ? 0 : operand->stride;
   state->ring_start = operand->ring == SC_CONSTANTS ? (char *)plan->constants : sc_ring_start(worker, ring);
   state->start = state->ring_start + operand->bytes;
-  state->slot = sc_modulo(step * stride + operand->shift, ring->capacity);
+  state->period = operand->period;
+  state->slot = sc_modulo((state->period ? step / state->period : step) * stride + operand->shift, ring->capacity);
   state->shift = operand->shift;
   state->stride = stride;
   state->token_bytes = ring->token_bytes;
   state->capacity = ring->capacity;
   state->mirrored = operand->writes && (ring->before || ring->after) ? ring : NULL;
   state->steps_in_lap = stride ? (ring->capacity - state->slot - 1) / stride + 1 : SC_FOREVER;
-  if (!stride) return;
+  if (state->period) {
+    state->leap = stride;
+    state->stride = 0;
+    state->steps_in_lap = state->period - step % state->period;
+  }
+  if (!state->stride) return;
   state->lap_steps = ring->capacity / stride;
   state->remainder = ring->capacity % stride;
 }
@@ -58,7 +65,10 @@ static void move_operands(sweep_state *state, int64_t steps) {
     if (operand->mirrored) mirror(operand, steps);
     operand->slot += steps * operand->stride;
     operand->steps_in_lap -= steps;
-    if (!operand->steps_in_lap) {
+    if (!operand->steps_in_lap && operand->period) {
+      operand->slot = (operand->slot + operand->leap) % operand->capacity;
+      operand->steps_in_lap = operand->period;
+    } else if (!operand->steps_in_lap) {
       operand->slot = sc_modulo(operand->slot - operand->capacity, operand->capacity);
       operand->steps_in_lap = operand->lap_steps + (operand->slot < operand->remainder);
     }

@@ -11,7 +11,7 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use sigmac_kernel::{Scalar, Storage};
+use sigmac_kernel::{Expression, Scalar, Storage};
 use sigmac_machine::Target;
 use sigmac_vector::walk::each_instruction;
 use sigmac_vector::{Branch, Counting, Function, Instruction, Odds, Operation, Type, VectorId};
@@ -50,18 +50,28 @@ impl NestFile {
     /// `preface` goes in front of its declaration.
     pub fn add(&mut self, preface: &str, name: &str, repeats: i64, function: &Function) {
         let mut printer = Printer::new(self, function);
-        printer.line("(void)operands, (void)scratch, (void)blame;");
-        for (variable, parameter) in [(function.first, "first"), (function.count, "count")] {
-            let factor = if repeats > 1 { format!(" * {repeats}") } else { String::new() };
-            printer
-                .line(format!("const sc_i64 {} = {parameter}{factor};", printer.scalars.variable(variable)));
-        }
-        printer.declare_memories();
+        // Compilers take `restrict` at its word only on parameters.
+        let operands = function.memories.iter_enumerated().filter_map(|(memory, it)| match it.storage {
+            Storage::Argument { index } => Some((printer.scalars.memory(memory), index)),
+            _ => None,
+        });
+        let (operands, indices): (Vec<_>, Vec<_>) = operands.unzip();
+        let [first, count] = [function.first, function.count].map(|it| printer.scalars.variable(it));
+        let names = operands.iter().chain([&first, &count]).map(|name| format!("(void){name}, "));
+        printer.line(names.collect::<String>() + "(void)scratch, (void)blame;");
+        printer.declare_tables();
         printer.block(&function.body);
+        let parameters: String = operands.iter().map(|name| format!("sc_u8 *restrict {name}, ")).collect();
+        let arguments: String = indices.iter().map(|index| format!("(sc_u8 *)operands[{index}], ")).collect();
+        let factor = if repeats > 1 { format!(" * {repeats}") } else { String::new() };
         let head = format!(
             "void {name}(char *const *operands, sc_count first, sc_count count, char *scratch, volatile sc_count *blame)"
         );
-        let text = format!("\n{preface}{head};\n{head} {{\n{}}}\n", printer.text);
+        let text = format!(
+            "\n{preface}static inline void {name}_loops({parameters}sc_i64 {first}, sc_i64 {count}, char *restrict scratch, volatile sc_count *blame) {{\n{}}}\n\
+             {head};\n{head} {{\n  (void)operands;\n  {name}_loops({arguments}first{factor}, count{factor}, scratch, blame);\n}}\n",
+            printer.text
+        );
         self.functions += &text;
     }
 
@@ -163,22 +173,16 @@ impl<'a> Printer<'a> {
         _ = writeln!(self.text, "{:1$}{2}", "", 2 * self.depth, text.as_ref());
     }
 
-    fn declare_memories(&mut self) {
+    fn declare_tables(&mut self) {
         for (memory, declared) in self.function.memories.iter_enumerated() {
             let name = self.scalars.memory(memory);
-            match &declared.storage {
-                Storage::Argument { index } => {
-                    self.line(format!("sc_u8 *restrict const {name} = (sc_u8 *)operands[{index}];"))
+            if let Storage::Constant(bytes) = &declared.storage {
+                // Compilers read strings far faster than lists.
+                self.line(format!("static const _Alignas(64) sc_u8 {name}[{}] = \"\"", bytes.len() + 1));
+                for row in bytes.chunks(32) {
+                    self.line(format!("  \"{}\"", row.iter().map(|byte| format!("\\{byte:o}")).join("")));
                 }
-                Storage::Constant(bytes) => {
-                    // Compilers read strings far faster than lists.
-                    self.line(format!("static const _Alignas(64) sc_u8 {name}[{}] = \"\"", bytes.len() + 1));
-                    for row in bytes.chunks(32) {
-                        self.line(format!("  \"{}\"", row.iter().map(|byte| format!("\\{byte:o}")).join("")));
-                    }
-                    self.line(";");
-                }
-                _ => {}
+                self.line(";");
             }
         }
     }
@@ -317,13 +321,9 @@ impl<'a> Printer<'a> {
             }
             Operation::Splat(value) => format!("({element}){} - ({c_type}){{0}}", scalars.expression(value)),
             Operation::Lanes(values) => {
-                format!(
-                    "{{{}}}",
-                    values
-                        .iter()
-                        .map(|value| format!("({element}){}", scalars.expression(value)))
-                        .format(", ")
-                )
+                let texts = values.iter().map(|value| format!("({element}){}", scalars.expression(value)));
+                let is_constant = values.iter().all(|value| matches!(value, Expression::Constant(..)));
+                self.file.lanes(of, &texts.collect_vec(), is_constant)
             }
             Operation::Load(place) => format!("*(const {c_type}_m *)({})", scalars.address(place)),
             Operation::Shuffle(first, second, picks) => {

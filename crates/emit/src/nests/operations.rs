@@ -45,6 +45,28 @@ impl NestFile {
         format!("{name}({})", operands.join(", "))
     }
 
+    /// A vector of these scalars.
+    pub(super) fn lanes(&mut self, of: Type, values: &[String], is_constant: bool) -> String {
+        let (c_type, bytes) = (self.vector_type(of), of.scalar.bytes());
+        let can_insert = self.target.is_some_and(|target| (target.narrowest_insert..4).contains(&bytes));
+        if is_constant || !can_insert || of.bytes() < 8 {
+            return format!("({c_type}){{{}}}", values.join(", "));
+        }
+        // Given narrow lanes all at once, GCC spills them and then stalls on loading them as words.
+        if of.bytes() <= 16 {
+            let inserts =
+                values.iter().enumerate().skip(1).map(|(lane, value)| format!("_l[{lane}] = {value};"));
+            return format!(
+                "__extension__({{ {c_type} _l = {{{}}}; {} _l; }})",
+                values[0],
+                inserts.format(" ")
+            );
+        }
+        let half = Type { lanes: of.lanes / 2, ..of };
+        let halves = values.chunks(half.lanes).map(|values| self.lanes(half, values, false)).join(", ");
+        format!("__builtin_shufflevector({halves}, {})", (0..of.lanes).format(", "))
+    }
+
     /// Keeps the value in a register.
     pub(super) fn hold(&mut self, value: &str) -> String {
         let constraint = self.target.and_then(|target| target.register_constraint()).unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use sigmac_kernel::build::as_integer;
-use sigmac_kernel::intrinsic::{BITS, rare};
+use sigmac_kernel::intrinsic::{BITS, PRODUCT, QUOTIENT, as_text, rare, stops};
 use sigmac_kernel::linear::Linear;
 use sigmac_kernel::text::identifier;
 use sigmac_kernel::{
@@ -106,6 +106,34 @@ impl Scalars<'_> {
             }
             Expression::Call(_, name, arguments) if **name == *BITS => {
                 reinterpret(scalar, arguments[0].scalar(), &self.expression(&arguments[0]))
+            }
+            _ if let Some(literal) = as_text(expression) => literal.to_owned(),
+            Expression::Call(_, name, arguments) if stops(expression) => {
+                let parameters = match &**name {
+                    "sc_fail" => "const char *, ...",
+                    "abort" => "void",
+                    _ => "const char *, const char *, unsigned, const char *",
+                };
+                let arguments = arguments.iter().map(|it| match as_text(it) {
+                    Some(literal) => literal.to_owned(),
+                    None => format!("({}){}", scalar_type(it.scalar()), self.expression(it)),
+                });
+                format!(
+                    "__extension__({{ extern void {name}({parameters}) __attribute__((noreturn)); {name}({}); 0; }})",
+                    arguments.format(", ")
+                )
+            }
+            Expression::Call(_, name, arguments) if [PRODUCT, QUOTIENT].contains(&&**name) => {
+                let [a, b, c, d, which] = [0, 1, 2, 3, 4].map(|at| self.expression(&arguments[at]));
+                let (operator, part) = (
+                    if **name == *PRODUCT { '*' } else { '/' },
+                    if scalar == Scalar::F32 { "float" } else { "double" },
+                );
+                // Of constants, the compiler would round the result in another way.
+                format!(
+                    "__extension__({{ volatile {part} _Complex _l = __builtin_complex(({own}){a}, ({own}){b}); \
+                     const {part} _Complex _z = _l {operator} __builtin_complex(({own}){c}, ({own}){d}); {which} ? __imag__ _z : __real__ _z; }})"
+                )
             }
             Expression::Call(_, name, arguments) => {
                 let parameters = arguments.iter().map(|argument| scalar_type(argument.scalar()));

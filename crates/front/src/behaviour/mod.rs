@@ -5,7 +5,7 @@ mod trace;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use sigmac_c::{Binding, Name, Object, TypeId};
+use sigmac_c::{Binding, Claim, Name, Object, TypeId};
 use sigmac_graph::{Diagnostic, Reason};
 use sigmac_kernel::{Code, Kernel, Record, Shared, UnitId};
 
@@ -45,6 +45,8 @@ pub struct Behaviour<'a> {
     spare_steps: u64,
     /// `start` is one exchange that is proved to match a spec of one transition.
     fires: bool,
+    /// Each call of `start` is proved to make the spec's transitions, once.
+    makes_cycle: bool,
     /// `start` returns whenever a cycle ends, so its locals are no state.
     returns_each_cycle: bool,
     /// The indices and sizes of the exchange of `start`, where all variants agree.
@@ -63,6 +65,7 @@ impl<'a> Behaviour<'a> {
             tracer,
             spare_steps: SHARED_STEPS,
             fires,
+            makes_cycle: !definition.entity.is_dynamic,
             returns_each_cycle: true,
             claimed: None,
         }
@@ -117,6 +120,7 @@ impl<'a> Behaviour<'a> {
         let is_proved = exchanges::check_exchanges(self.definition, interface, &trace, path)?;
         let made = trace.is_whole.then_some(trace.exchanges.len() as u64);
         self.fires &= is_proved && interface.transitions == 1;
+        self.makes_cycle &= is_proved && made == Some(interface.transitions);
         self.returns_each_cycle &= made.is_some_and(|made| interface.transitions.is_multiple_of(made));
         if let Some(first) = trace.exchanges.first().filter(|_| self.fires) {
             let agreed = self.claimed.get_or_insert_with(|| first.values.clone());
@@ -205,14 +209,32 @@ impl<'a> Behaviour<'a> {
 
     fn kernel(&self) -> Result<Kernel, Reason> {
         let definition = self.definition;
-        let (Some(function), Some(start), true) = (definition.start(), self.start(), self.fires) else {
-            return Err(self.reason("is not one exchange that is proved to match a spec of one transition"));
+        let (Some(start), true) = (self.start(), self.fires || self.makes_cycle) else {
+            return Err(self.reason("is not proved to make its spec's transitions in each call of `start`"));
         };
         let fields = self.layout().field_symbols.iter();
         let mut bindings: FxHashMap<_, _> =
             fields.map(|(&name, &index)| (name, Binding::Field { index: index as u32 })).collect();
+        let functions = definition.entity.functions.iter().filter(|function| function.exchange.is_some());
+        let functions =
+            if self.fires { definition.start().into_iter().collect() } else { functions.collect_vec() };
+        for function in functions.iter().filter(|_| !self.fires) {
+            let claims = function.claims().iter().map(|claim| {
+                let port = claim.ports.port;
+                if claim.ports.element.is_some() {
+                    Err(self.reason("makes several exchanges, and one takes a single port of an array"))
+                } else if definition.entity.ports[port].is_input && self.usage().writes_port(definition, port)
+                {
+                    Err(self.reason("makes several exchanges, and overwrites its input"))
+                } else {
+                    Ok(Claim { declaration: port as u32, is_counted: claim.count.is_some() })
+                }
+            });
+            let binding = Binding::Exchange(claims.try_collect()?);
+            bindings.extend(definition.declared_at(function.name()).map(|name| (name, binding)));
+        }
         let mut claimed = self.claimed.iter().flatten();
-        for claim in function.claims() {
+        for claim in functions.iter().flat_map(|function| function.claims()) {
             let (declaration, variable) = (claim.ports.port as u32, definition.declared_at(claim.variable));
             let values = claimed.by_ref().take(claim.expressions().count()).collect_vec();
             let is_array = definition.entity.ports[claim.ports.port].count.is_some();

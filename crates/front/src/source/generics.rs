@@ -219,7 +219,7 @@ fn ask(tokens: &Tokens, at: usize, name: String) -> Result<Instantiation, Diagno
 fn spell(module: &Module, ty: TypeId, span: &Span) -> String {
     let types = &module.unit.types;
     let element = types.innermost(ty);
-    match matches!(types[element].kind, TypeKind::Exotic)
+    match matches!(types[element].kind, TypeKind::Exotic | TypeKind::Complex(_))
         || matches!(types.spelling(element), "struct" | "union" | "enum")
     {
         true => module.tokens.spelling(span.clone()),

@@ -39,6 +39,8 @@ fn visit(kernel: &Kernel, block: &mut Vec<Statement>) -> bool {
     let (mut fused, mut changed) = (Vec::<Statement>::new(), false);
     for statement in rest {
         if let (Some(Statement::For(first)), Statement::For(second)) = (fused.last_mut(), &statement)
+            // One that must go in order would take the other's lanes.
+            && is_parallel(first) == is_parallel(second)
             && let Some(both) = join(kernel, first, second)
         {
             (*first, changed) = (both, true);
@@ -58,7 +60,7 @@ fn visit(kernel: &Kernel, block: &mut Vec<Statement>) -> bool {
     changed
 }
 
-fn join(kernel: &Kernel, first: &Loop, second: &Loop) -> Option<Loop> {
+pub(super) fn join(kernel: &Kernel, first: &Loop, second: &Loop) -> Option<Loop> {
     let shape = |each: &Loop| Some((as_integer(&each.start)?, passes(each)?, each.step));
     let keeps_order = |it: &Statement| matches!(it, Statement::Opaque(..) | Statement::Blame(_));
     let (scalar, own) = (second.start.scalar(), [&first.body, &second.body]);
@@ -69,9 +71,7 @@ fn join(kernel: &Kernel, first: &Loop, second: &Loop) -> Option<Loop> {
         && !own.iter().any(|body| any_statement(body, &keeps_order))
         && assigned(&first.body).is_disjoint(&variables(&second.body))
         && assigned(&second.body).is_disjoint(&variables(&first.body))
-        && (first.counter == second.counter || !variables(&second.body).contains(&first.counter))
-        // One that must go in order would take the other's lanes.
-        && is_parallel(first) == is_parallel(second);
+        && (first.counter == second.counter || !variables(&second.body).contains(&first.counter));
     is_candidate.then_some(())?;
     let mut later = second.body.clone();
     substitute(&mut later, second.counter, &cast(scalar, read(kernel, first.counter)));

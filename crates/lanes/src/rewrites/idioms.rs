@@ -4,10 +4,13 @@
 //! if (v > 255) v = 255;  y = abs(x);    =>    v = v > 255 ? 255 : v;  y = x > -x ? x : -x;
 //! ```
 
-use sigmac_kernel::build::{add, as_extreme, binary, cast, compare, select};
+use sigmac_kernel::build::{add, as_extreme, binary, cast, compare, integer, select};
 use sigmac_kernel::intrinsic::{RARELY, reinterpret};
 use sigmac_kernel::value::{self, integer_of};
-use sigmac_kernel::walk::{blocks_mut, each_expression_mut, has_load, node_count};
+use sigmac_kernel::walk::{
+    any_node, assigned, blocks_mut, each_expression_mut, has_load, mentions_any, node_count, variables,
+    written,
+};
 use sigmac_kernel::{BinaryOperator, Comparison, Expression, Kernel, Scalar, Statement, UnaryOperator};
 
 use super::Context;
@@ -19,6 +22,7 @@ const LARGEST_OPERAND: usize = 200;
 
 pub fn rewrite_idioms(kernel: &mut Kernel, _: &Context) -> bool {
     let mut body = std::mem::take(&mut kernel.body);
+    part_extremes(&mut body);
     make_choices(&mut body);
     // A clamp in two statements can then be seen as one.
     separate_values(kernel, &mut body);
@@ -32,27 +36,61 @@ pub fn rewrite_idioms(kernel: &mut Kernel, _: &Context) -> bool {
     true
 }
 
+/// Takes the update of an extreme out of the branch that notes where it was found.
+fn part_extremes(block: &mut Vec<Statement>) {
+    for mut statement in std::mem::take(block) {
+        blocks_mut(&mut statement).into_iter().for_each(part_extremes);
+        if let Statement::If(condition, then, otherwise) = &mut statement
+            && otherwise.is_empty()
+            && then.len() > 1
+            && let Some(at) = then.iter().position(|it| is_extreme(condition, it))
+        {
+            let (update, rest) = (&then[at..=at], [&then[..at], &then[at + 1..]].concat());
+            let stored = written(&rest);
+            let is_stale =
+                |node: &Expression| matches!(node, Expression::Load(_, it) if stored.contains(&it.memory));
+            if assigned(update).is_disjoint(&variables(&rest))
+                && !mentions_any(condition, &assigned(&rest))
+                && !any_node(condition, &is_stale)
+            {
+                let sides = [rest, update.to_vec()];
+                block.extend(sides.map(|side| Statement::If(condition.clone(), side, Vec::new())));
+                continue;
+            }
+        }
+        block.push(statement);
+    }
+}
+
+/// Whether the statement gives one side of the comparison the value of the other.
+fn is_extreme(condition: &Expression, statement: &Statement) -> bool {
+    let (Expression::Compare(_, left, right), Statement::Assign(variable, value)) = (condition, statement)
+    else {
+        return false;
+    };
+    let old = Expression::Variable(value.scalar(), *variable);
+    [[&old, value], [value, &old]].map(|it| it.map(bare)).contains(&[bare(left), bare(right)])
+}
+
 fn make_choices(block: &mut [Statement]) {
     for statement in block {
         blocks_mut(statement).into_iter().for_each(|inner| make_choices(inner));
         let Statement::If(condition, then, otherwise) = &*statement else { continue };
         let [Statement::Assign(variable, value)] = &then[..] else { continue };
-        let old = Expression::Variable(value.scalar(), *variable);
-        let other = match (condition, &otherwise[..]) {
-            (Expression::Compare(_, left, right), [])
-                if [(&old, value), (value, &old)].contains(&(left, right)) =>
-            {
-                old
-            }
-            (_, [Statement::Assign(same, other)])
-                if same == variable && !has_load(value) && !has_load(other) =>
-            {
+        let other = match &otherwise[..] {
+            [] if is_extreme(condition, &then[0]) => Expression::Variable(value.scalar(), *variable),
+            [Statement::Assign(same, other)] if same == variable && !has_load(value) && !has_load(other) => {
                 other.clone()
             }
             _ => continue,
         };
         *statement = Statement::Assign(*variable, select(condition.clone(), value.clone(), other));
     }
+}
+
+/// Without the conversions around it.
+fn bare(value: &Expression) -> &Expression {
+    if let Expression::Cast(_, operand) = value { bare(operand) } else { value }
 }
 
 /// `v < a ? a : v > b ? b : v` and `v < a ? a : v < b ? v : b` as a maximum of a minimum.
@@ -115,18 +153,37 @@ fn call(node: &Expression, signalling: &Signalling) -> Option<Expression> {
             );
             cast(*scalar, library("trunc", add(operand.clone(), reinterpret(float, half))))
         }
-        // Libraries differ on which of two zeros is the greater, and on signalling NaNs.
-        ("fmin" | "fmax", [limit @ Expression::Constant(_, bits)])
-            if value::to_float(float, *bits).abs() > 0.0 =>
-        {
+        // Libraries differ on which of two zeros is the greater, and on signalling NaNs, so those are left to them.
+        ("fmin" | "fmax", [other]) if node_count(other) <= LARGEST_OPERAND => {
             let comparison = if name.contains("min") { Comparison::Less } else { Comparison::Greater };
-            let extreme =
-                select(compare(comparison, operand.clone(), limit.clone()), operand.clone(), limit.clone());
-            if !signalling.may_be(operand) {
-                return Some(extreme);
+            let (one, other) =
+                if let Expression::Constant(..) = operand { (other, operand) } else { (operand, other) };
+            let extreme = select(compare(comparison, one.clone(), other.clone()), one.clone(), other.clone());
+            let bits = |of: &Expression| reinterpret(float.unsigned(), of.clone());
+            let is_nan = compare(Comparison::NotEqual, one.clone(), one.clone());
+            let either = |left, right| select(left, integer(Scalar::I32, 1), right);
+            let mut doubts = Vec::from_iter(signalling.may_be(one).then_some(is_nan));
+            match *other {
+                Expression::Constant(_, limit) if value::to_float(float, limit).abs() > 0.0 => {}
+                Expression::Constant(_, limit) if value::to_float(float, limit) == 0.0 => {
+                    let opposite =
+                        Expression::Constant(float.unsigned(), limit ^ 1 << (8 * float.bytes() - 1));
+                    doubts.push(compare(Comparison::Equal, bits(one), opposite));
+                }
+                _ => {
+                    let sign = Expression::Constant(float.unsigned(), 1 << (8 * float.bytes() - 1));
+                    let differ =
+                        compare(Comparison::Equal, binary(BinaryOperator::Xor, bits(one), bits(other)), sign);
+                    let are_zeros = select(
+                        differ,
+                        compare(Comparison::Equal, one.clone(), other.clone()),
+                        integer(Scalar::I32, 0),
+                    );
+                    doubts.extend([compare(Comparison::NotEqual, other.clone(), other.clone()), are_zeros]);
+                }
             }
-            let is_nan = compare(Comparison::NotEqual, operand.clone(), operand.clone());
-            select(Expression::Call(Scalar::I32, RARELY.into(), vec![is_nan]), node.clone(), extreme)
+            let Some(doubt) = doubts.into_iter().reduce(either) else { return Some(extreme) };
+            select(Expression::Call(Scalar::I32, RARELY.into(), vec![doubt]), node.clone(), extreme)
         }
         _ => return None,
     })

@@ -7,7 +7,10 @@ pub mod blame;
 mod blocks;
 mod borders;
 mod delays;
+pub mod demand;
 mod distribute;
+mod dots;
+mod fields;
 mod flatten;
 mod fuse;
 mod idioms;
@@ -17,10 +20,14 @@ mod interchange;
 pub mod jam;
 mod narrow;
 mod pair;
+mod phases;
 pub mod poison;
 mod promote;
 mod quiet;
+mod rotate;
 pub mod skew;
+mod slide;
+mod split;
 mod stages;
 pub mod sums;
 mod unroll;
@@ -57,13 +64,19 @@ pub(crate) enum Role {
     Finishes,
 }
 
-pub static REWRITES: [Rewrite; 15] = [
+pub static REWRITES: [Rewrite; 21] = [
     Rewrite { name: "fuse", role: Role::Reshapes, rewrite: fuse::fuse },
+    Rewrite { name: "phases", role: Role::Reshapes, rewrite: phases::separate_phases },
     Rewrite { name: "flatten", role: Role::Reshapes, rewrite: flatten::flatten },
+    Rewrite { name: "dots", role: Role::Reshapes, rewrite: dots::pair_products },
+    Rewrite { name: "fields", role: Role::Reshapes, rewrite: fields::separate_fields },
+    Rewrite { name: "split", role: Role::Reshapes, rewrite: split::split },
     Rewrite { name: "inline", role: Role::Reshapes, rewrite: inline::inline },
     Rewrite { name: "delays", role: Role::Reshapes, rewrite: delays::buffer_delays },
     Rewrite { name: "distribute", role: Role::Reshapes, rewrite: distribute::distribute },
     Rewrite { name: "interchange", role: Role::Reshapes, rewrite: interchange::interchange },
+    Rewrite { name: "slide", role: Role::Reshapes, rewrite: slide::slide },
+    Rewrite { name: "rotate", role: Role::Reshapes, rewrite: rotate::rotate },
     Rewrite { name: "skew", role: Role::Reshapes, rewrite: skew::skew },
     Rewrite { name: "pair", role: Role::Reshapes, rewrite: pair::pair_windows },
     Rewrite { name: "unroll", role: Role::Unrolls, rewrite: unroll::unroll_short },

@@ -4,21 +4,25 @@
 //! y = 3 * (int)a[i] + (int)b[i];    =>    y = (int)(3 * (u16)a[i] + (u16)b[i]);        with bytes in a and b
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
 use sigmac_kernel::build::{
-    add, as_extreme, as_integer, binary, cast, compare, integer, new_variable, select,
+    add, as_extreme, as_integer, binary, cast, compare, integer, new_memory, new_variable, select,
 };
+use sigmac_kernel::linear::Linear;
 use sigmac_kernel::range::{Range, Ranges};
 use sigmac_kernel::value::integer_of;
 use sigmac_kernel::walk::{
-    each_expression_mut, each_statement, each_statement_mut, node_count, operands, operands_mut,
+    Variables, blocks, each_expression_mut, each_statement, each_statement_mut, node_count, operands,
+    operands_mut,
 };
-use sigmac_kernel::{BinaryOperator, Comparison, Expression, Kernel, Scalar, Statement, VariableId};
+use sigmac_kernel::{
+    BinaryOperator, Comparison, Expression, Kernel, Place, Scalar, Statement, Storage, Values, VariableId,
+};
 
 use super::Context;
-use crate::liveness::exposed;
+use crate::body::bound_variables;
 
 const MOST_SHIFTS: u32 = 3;
 const LARGEST_REPEATED: usize = 40;
@@ -27,34 +31,13 @@ pub fn narrow(kernel: &mut Kernel, context: &Context) -> bool {
     if context.machine.vector_bytes == 0 {
         return false;
     }
+    narrow_tables(kernel);
+    let mut narrower = Narrower { ranges: bound_variables(kernel), twins: FxHashMap::default() };
     let mut body = std::mem::take(&mut kernel.body);
-    let mut values: BTreeMap<VariableId, (usize, Vec<&Expression>)> = BTreeMap::new();
-    let (mut fixed, mut position) = (exposed(&body), 0);
-    each_statement(&body, &mut |statement| match statement {
-        Statement::Assign(variable, value) if !value.scalar().is_float() => {
-            position += 1;
-            let (last, all) = values.entry(*variable).or_default();
-            *last = position;
-            all.push(value);
-        }
-        Statement::For(each) => fixed.extend([each.counter]),
-        _ => {}
-    });
-    let mut values: Vec<_> = values.into_iter().filter(|(variable, _)| !fixed.contains(variable)).collect();
-    values.sort_by_key(|(_, (last, _))| *last);
-
-    let mut narrower = Narrower::default();
-    for (variable, (_, all)) in values {
-        let range =
-            all.iter().map(|value| narrower.ranges.of(value)).reduce(Range::union).expect("it is assigned");
-        let fitting = smaller_types(all[0].scalar(), range)
-            .find(|&to| all.iter().all(|value| narrower.low_bits(value, to).is_some()));
-        narrower.ranges.0.insert(variable, range);
-        if let Some(scalar) = fitting.filter(|_| all.iter().any(|value| as_integer(value).is_none())) {
-            let twin = new_variable(kernel, &kernel.variables[variable].name.clone(), scalar);
-            narrower.twins.insert(variable, (scalar, twin));
-            narrower.ranges.0.insert(twin, range);
-        }
+    for (variable, scalar) in narrower.choose_types(&body) {
+        let twin = new_variable(kernel, &kernel.variables[variable].name.clone(), scalar);
+        narrower.twins.insert(variable, (scalar, twin));
+        narrower.ranges.0.insert(twin, narrower.ranges.0[&variable]);
     }
     each_expression_mut(&mut body, &mut |node| {
         if let Expression::Variable(wide, variable) = *node
@@ -78,6 +61,36 @@ pub fn narrow(kernel: &mut Kernel, context: &Context) -> bool {
     true
 }
 
+/// Loads from tables of small numbers take copies with smaller entries.
+fn narrow_tables(kernel: &mut Kernel) {
+    let (mut body, mut copies) = (std::mem::take(&mut kernel.body), FxHashMap::default());
+    each_expression_mut(&mut body, &mut |node| {
+        let Expression::Load(wide, place) = &*node else { return };
+        let (Storage::Constant(table), Some(values)) =
+            (kernel.memories[place.memory].storage.clone(), place.values)
+        else {
+            return;
+        };
+        let (offset, size) = (Linear::of(&place.offset), wide.bytes() as i64);
+        let narrow = smaller_types(*wide, values.range()).next();
+        let Some(narrow) = narrow.filter(|_| values.scalar == *wide && offset.is_multiple_of(size)) else {
+            return;
+        };
+        let copy = *copies.entry((place.memory, size, narrow.bytes())).or_insert_with(|| {
+            let entries =
+                table.chunks_exact(size as usize).flat_map(|entry| &entry[..narrow.bytes() as usize]);
+            let name = kernel.memories[place.memory].name.clone();
+            new_memory(kernel, &name, Storage::Constant(entries.copied().collect()))
+        });
+        let scaled = |bytes: i64| bytes / size * narrow.bytes() as i64;
+        let terms = offset.terms.into_iter().map(|(term, factor)| (term, scaled(factor))).collect();
+        let offset = Linear { constant: scaled(offset.constant), terms }.to_expression();
+        let place = Place { memory: copy, token: None, offset, values: Values::new(narrow, values.range()) };
+        *node = cast(*wide, Expression::Load(narrow, Box::new(place)));
+    });
+    kernel.body = body;
+}
+
 /// The types smaller than `scalar` that hold the range, from the smallest up.
 fn smaller_types(scalar: Scalar, range: Range) -> impl Iterator<Item = Scalar> {
     let sizes = [1, 2, 4].into_iter().filter(move |&bytes| bytes < scalar.bytes());
@@ -88,14 +101,76 @@ fn fitting(bytes: u64, range: Range) -> Option<Scalar> {
     [true, false].map(|signed| integer_of(bytes, signed)).into_iter().find(|&scalar| range.fits(scalar))
 }
 
-#[derive(Default)]
 struct Narrower {
     /// These hold throughout the kernel.
     ranges: Ranges,
     twins: FxHashMap<VariableId, (Scalar, VariableId)>,
 }
 
+/// What a variable is assigned, and under which test.
+type Assignments<'a> = BTreeMap<VariableId, Vec<(&'a Expression, Option<&'a Expression>)>>;
+
+fn find_assignments<'a>(block: &'a [Statement], test: Option<&'a Expression>, found: &mut Assignments<'a>) {
+    for statement in block {
+        let test = match statement {
+            Statement::Assign(variable, value) => {
+                found.entry(*variable).or_default().push((value, test));
+                None
+            }
+            Statement::If(test @ Expression::Compare(..), ..) => Some(test),
+            _ => None,
+        };
+        blocks(statement).into_iter().for_each(|inner| find_assignments(inner, test, found));
+    }
+}
+
 impl Narrower {
+    /// Each variable starts with the least type that holds its values, since it may depend on itself. It takes the next
+    /// for as long as one of them can't be computed in that.
+    fn choose_types(&mut self, body: &[Statement]) -> Vec<(VariableId, Scalar)> {
+        let (mut assignments, mut counters) = (Assignments::new(), Variables::new());
+        find_assignments(body, None, &mut assignments);
+        each_statement(body, &mut |statement| {
+            if let Statement::For(each) = statement {
+                counters.insert(each.counter);
+            }
+        });
+        let is_index = |value: &Expression| match value {
+            Expression::Variable(_, variable) => counters.contains(variable),
+            _ => as_integer(value).is_some(),
+        };
+        let mut types = BTreeMap::new();
+        for (&variable, all) in &assignments {
+            let Some(&range) = self.ranges.0.get(&variable) else { continue };
+            let smaller: VecDeque<_> = smaller_types(all[0].0.scalar(), range).collect();
+            self.twins.extend(smaller.front().map(|&least| (variable, (least, variable))));
+            types.insert(variable, smaller);
+        }
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for (variable, smaller) in &mut types {
+                let all = &assignments[variable];
+                let suits = |this: &Self, to: Scalar| match all.iter().all(|(value, _)| is_index(value)) {
+                    // It only notes a choice, which is best done in lanes as wide as the test's.
+                    true => {
+                        let mut tests = all.iter().filter_map(|(_, test)| *test).peekable();
+                        tests.peek().is_some() && tests.all(|test| this.low_bits(test, to).is_some())
+                    }
+                    false => {
+                        all.iter().all(|(value, _)| is_index(value) || this.low_bits(value, to).is_some())
+                    }
+                };
+                while smaller.front().is_some_and(|&to| !suits(self, to)) {
+                    smaller.pop_front();
+                    self.twins.remove(variable);
+                    self.twins.extend(smaller.front().map(|&next| (*variable, (next, *variable))));
+                    has_changed = true;
+                }
+            }
+        }
+        types.into_iter().filter_map(|(variable, smaller)| Some((variable, *smaller.front()?))).collect()
+    }
+
     fn shrink(&self, expression: &mut Expression) {
         let scalar = expression.scalar();
         let narrowed = match &*expression {
@@ -145,6 +220,15 @@ impl Narrower {
         use BinaryOperator::*;
         if expression.scalar().bytes() <= to.bytes() {
             return Some(cast(to, expression.clone()));
+        }
+        // In addresses, arithmetic on `int`s is taken not to wrap.
+        let may_wrap =
+            || operands(expression).into_iter().chain([expression]).any(|it| !self.ranges.of(it).fits(to));
+        if to == Scalar::I32
+            && matches!(expression, Expression::Unary(..) | Expression::Binary(..))
+            && may_wrap()
+        {
+            return Some(cast(to, self.low_bits(expression, Scalar::U32)?));
         }
         Some(match expression {
             Expression::Constant(_, bits) => integer(to, *bits as i64),

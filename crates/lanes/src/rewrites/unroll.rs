@@ -5,8 +5,8 @@
 //! ```
 
 use sigmac_kernel::build::{add, integer};
-use sigmac_kernel::range::passes;
-use sigmac_kernel::walk::{blocks_mut, has_loop, size};
+use sigmac_kernel::range::{Range, Ranges, passes};
+use sigmac_kernel::walk::{blocks_mut, has_loop, mentions, size};
 use sigmac_kernel::{Kernel, Loop, Statement};
 
 use super::Context;
@@ -37,13 +37,34 @@ pub fn unroll(kernel: &mut Kernel, context: &Context, keep: Keep) -> bool {
     for round in 0.. {
         let whole = LARGEST_GROWTH.saturating_sub(size(&kernel.body));
         let mut budget = whole;
-        visit(&mut kernel.body, None, keep, &mut budget);
+        // A level at a time, so that the budget goes to the loops that run most often.
+        let mut before = usize::MAX;
+        while std::mem::replace(&mut before, budget) > budget {
+            visit(&mut kernel.body, None, keep, &mut budget);
+        }
         if budget == whole {
             return round > 0;
         }
         context.simplify(kernel);
     }
     unreachable!("each round leaves fewer loops")
+}
+
+/// Whether the loop's counter bounds the loops inside it, and they can all be written out once it is.
+fn is_small_triangle(each: &Loop, growth: usize) -> bool {
+    let mut ranges = Ranges::default();
+    ranges.enter(each);
+    let is_fit = |statement: &Statement| match statement {
+        Statement::For(inner) => {
+            let Range { low, high } = ranges.of_counter(inner);
+            [&inner.start, &inner.end].iter().any(|bound| mentions(bound, each.counter))
+                && high - low < SHORT.into()
+                && (high - low) as usize * growth <= 2 * LARGEST_LOOP
+                && !has_loop(&inner.body)
+        }
+        other => !has_loop(std::slice::from_ref(other)),
+    };
+    each.body.iter().all(is_fit)
 }
 
 fn visit(block: &mut Vec<Statement>, outer: Option<&Loop>, keep: Keep, budget: &mut usize) {
@@ -55,13 +76,18 @@ fn visit(block: &mut Vec<Statement>, outer: Option<&Loop>, keep: Keep, budget: &
         };
         if has_loop(&each.body) {
             let before = each.clone();
+            let left = *budget;
             visit(&mut each.body, Some(&before), keep, budget);
+            if *budget < left {
+                block.push(statement);
+                continue;
+            }
         }
         let passes = passes(each).filter(|passes| (1..=LARGEST_LOOP as i64).contains(passes)).unwrap_or(0);
         let growth = passes as usize * size(&each.body);
         if growth == 0
             || growth > LARGEST_LOOP.min(*budget)
-            || has_loop(&each.body)
+            || (has_loop(&each.body) && !is_small_triangle(each, growth))
             || is_lockstep(each)
             || keep(each, passes, outer)
         {

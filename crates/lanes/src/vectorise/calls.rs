@@ -11,6 +11,8 @@ use sigmac_vector::{Operation, Operator, Rounding, Type};
 use super::{Vector, Vectoriser};
 use crate::lockstep::SHIFT;
 
+const NIBBLE_VALUES: usize = 16;
+
 impl Vectoriser<'_> {
     /// Looks up all lanes in a small constant table by shuffling it, a piece at a time.
     pub(super) fn look_up(&mut self, place: &Place, scalar: Scalar) -> Option<Vector> {
@@ -61,6 +63,51 @@ impl Vectoriser<'_> {
         found.pop()
     }
 
+    /// Counts the bits of each byte, by a table or in pairs and then in nibbles, and adds those up, in the narrowest lanes that hold the operand.
+    fn count_ones(&mut self, operand: &Expression) -> Vector {
+        use BinaryOperator::*;
+        let narrowest = self.narrowest(operand).clone();
+        let operand = if self.scope.ranges.of(&narrowest).low >= 0 { &narrowest } else { operand };
+        let own = operand.scalar().unsigned();
+        let constant = |bits: u64| integer(own, bits as i64);
+        let masked = |value: Expression, bits| binary(And, value, constant(bits));
+        let shifted = |value: &Expression, count| binary(ShiftRight, value.clone(), constant(count));
+        let settle = |this: &mut Self, value: Expression| {
+            let vector = this.vector(&value);
+            this.name(vector)
+        };
+        let bits = settle(self, cast(own, operand.clone()));
+        let of = Type::new(Scalar::U8, self.width(own) * own.bytes() as usize);
+        let mut sums = if self.machine.target.look_up_entries(of) == Some(NIBBLE_VALUES) {
+            let counts =
+                (0..of.lanes).map(|at| integer(Scalar::U8, (at % NIBBLE_VALUES).count_ones().into()));
+            let counts = self.define(of, Operation::Lanes(counts.collect()));
+            let [low, high] = [bits.clone(), shifted(&bits, 4)].map(|half| {
+                let Vector { width, parts, .. } = self.vector(&masked(half, u64::MAX / 17));
+                let count = |part| {
+                    let nibbles = self.view(part, Scalar::U8);
+                    let found = self.apply(Operator::LookUp(NIBBLE_VALUES), Scalar::U8, &[nibbles, counts]);
+                    self.view(found, own)
+                };
+                let parts = parts.into_iter().map(count).collect();
+                self.name(Vector { scalar: own, width, parts })
+            });
+            settle(self, add(low, high))
+        } else {
+            let pairs = settle(self, binary(Subtract, bits.clone(), masked(shifted(&bits, 1), u64::MAX / 3)));
+            let nibbles =
+                settle(self, add(masked(shifted(&pairs, 2), u64::MAX / 5), masked(pairs, u64::MAX / 5)));
+            settle(self, masked(add(shifted(&nibbles, 4), nibbles), u64::MAX / 17))
+        };
+        if own.bytes() == 4 {
+            return self.vector(&shifted(&binary(Multiply, sums, constant(u64::MAX / 255)), 24));
+        }
+        for round in 0..own.bytes().ilog2() {
+            sums = settle(self, add(shifted(&sums, 8 << round), sums));
+        }
+        self.vector(&masked(sums, 127))
+    }
+
     pub(super) fn call(&mut self, scalar: Scalar, name: &str, arguments: &[Expression]) -> Option<Vector> {
         Some(match (name, arguments) {
             (BITS, [operand]) => {
@@ -100,6 +147,10 @@ impl Vectoriser<'_> {
                     self.view(swapped, scalar)
                 };
                 Vector { scalar, width: operand.width, parts: operand.parts.iter().map(swap).collect() }
+            }
+            ("__builtin_popcount" | "__builtin_popcountl" | "__builtin_popcountll", [operand]) => {
+                let count = self.count_ones(operand);
+                self.convert(count, scalar)
             }
             (_, [operand]) if scalar.is_float() => {
                 let name = name.strip_prefix("__builtin_")?;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use sigmac_kernel::build::{add, compare, integer, read};
-use sigmac_kernel::intrinsic::rare;
+use sigmac_kernel::intrinsic::{rare, stops};
 use sigmac_kernel::walk::{Variables, any_node, assigned, blocks, has_loop, mentions_any, written};
 use sigmac_kernel::{
     BinaryOperator, Comparison, Expression, Loop, Scalar, Statement, UnaryOperator, VariableId,
@@ -16,6 +16,10 @@ use crate::liveness::{exposed, step_back};
 
 /// The function's variables and vectors that carry values across the edges of a branch or a loop.
 pub type Carriers = Vec<(VariableId, Value)>;
+
+fn ends_program(block: &[Statement]) -> bool {
+    block.iter().any(|statement| matches!(statement, Statement::Assign(_, value) if stops(value)))
+}
 
 impl Vectoriser<'_> {
     /// `live` has the variables that are read after the block.
@@ -46,12 +50,17 @@ impl Vectoriser<'_> {
         let lives = if own.is_empty() { Default::default() } else { super::scratch::lives(block) };
         let ends =
             own.into_iter().filter_map(|memory| Some((lives.get(&memory)?.end, memory))).into_group_map();
+        let records = if self.scope.lanes.is_some() { self.find_records(block) } else { Vec::new() };
+        let outer = std::mem::take(&mut self.scope.records);
         for (end, (statement, live)) in (1..).zip(block.iter().zip(after.iter().rev())) {
+            let own = records.iter().filter(|(statements, _)| statements.contains(&(end - 1)));
+            self.scope.records = own.map(|(_, record)| record.clone()).collect();
             self.statement(statement, live)?;
             // Another local may take its bytes, so nothing may be loaded from it again.
             ends.get(&end).into_iter().flatten().for_each(|&memory| self.overwrite(memory));
         }
         self.scope.readable.truncate(readable);
+        self.scope.records = outer;
         Some(())
     }
 
@@ -207,7 +216,12 @@ impl Vectoriser<'_> {
         otherwise: &[Statement],
         live: &Variables,
     ) -> Option<()> {
-        let (is_rare, condition) = (rare(condition).is_some(), rare(condition).unwrap_or(condition));
+        if ends_program(otherwise) && !ends_program(then) {
+            let fails = compare(Comparison::Equal, condition.clone(), integer(condition.scalar(), 0));
+            return self.branch(&fails, otherwise, then, live);
+        }
+        let (is_rare, condition) =
+            (rare(condition).is_some() || ends_program(then), rare(condition).unwrap_or(condition));
         if self.varies(condition) {
             let holds = self.mask(condition);
             let fails = self.map(Operator::Unary(UnaryOperator::Complement), &[&holds]);
@@ -269,8 +283,8 @@ impl Vectoriser<'_> {
             // With a lane running, whatever is the same in all lanes is right to do.
             let (condition, carriers) = (self.any(&mask), self.carry(&[block], live));
             let code = self.aside(|this| this.inner(block, live, &carriers))?;
-            let then = self.adopt(code);
-            self.push(Instruction::If(Branch { condition, then, otherwise: Vec::new(), odds: Odds::Usual }));
+            let (then, odds) = (self.adopt(code), if ends_program(block) { Odds::Rare } else { Odds::Usual });
+            self.push(Instruction::If(Branch { condition, then, otherwise: Vec::new(), odds }));
         }
         self.scope.mask = outer;
         Some(())

@@ -1,16 +1,18 @@
 //! The ways to make some passes of a loop at once: one alone, several jammed together, or many as lanes.
 
+use itertools::Itertools;
 use sigmac_kernel::build::read;
 use sigmac_kernel::range::{Range, passes};
-use sigmac_kernel::walk::{Variables, allocated, any_statement, each_access, each_statement, size};
+use sigmac_kernel::walk::{Variables, allocated, any_statement, each_access, each_statement, has_load, size};
 use sigmac_kernel::{Expression, Loop, Scalar, Statement, VariableId};
-use sigmac_vector::{Counting, Expected, Instruction, remove_unused};
+use sigmac_vector::walk::each_instruction;
+use sigmac_vector::{Counting, Expected, Instruction, Operation, remove_unused};
 
 use super::control::Carriers;
-use super::reduction::Reduction;
 use super::{Code, Lanes, Value, Vectoriser};
 use crate::dependence::{carried_memories, carried_variables};
 use crate::lockstep::{holds_lockstep, is_lockstep};
+use crate::reduction::Reduction;
 use crate::rewrites::jam;
 use crate::{Obstacle, Way};
 
@@ -23,6 +25,9 @@ const GATHERED_MARGIN: f64 = 0.8;
 /// In operations times vectors, and in the function's instructions; these bound the C compiler's time.
 const LARGEST_UNROLLED: usize = 4000;
 const LARGEST_GROUP: usize = 12_000;
+const LARGEST_JAMMED: usize = 2400;
+/// A loop that took more instructions to write once is not written again for each factor.
+const MOST_JAMMED_EFFORT: usize = 8000;
 pub const MOST_LANES: usize = 128;
 pub const MOST_JAMMED: usize = 8;
 
@@ -60,6 +65,17 @@ type Reductions = Vec<(VariableId, Reduction)>;
 impl Group {
     fn cycles_per_pass(&self) -> f64 {
         self.cycles / self.passes as f64
+    }
+
+    /// Their addresses alone take all the general registers, which the cost model doesn't count.
+    fn has_gathers(&self) -> bool {
+        let mut lanes = 0;
+        each_instruction(&self.code.instructions, &mut |instruction| {
+            if let Instruction::Define(_, Operation::Lanes(values)) = instruction {
+                lanes += values.iter().filter(|value| has_load(value)).count();
+            }
+        });
+        lanes >= 16 * self.passes
     }
 
     fn improves_on(&self, others: &[Self]) -> bool {
@@ -104,6 +120,7 @@ impl Vectoriser<'_> {
             let lanes = Lanes { count: active.next_power_of_two(), active, ..lanes };
             return Some((vec![self.lanes_group(site, lanes, &[])?], None));
         }
+        let effort = self.effort;
         let mut groups =
             vec![self.group(site, Way::Single, 1, |this| this.pass(site, &each.body, site.carriers))?];
         let obstacle = match self.independence(site) {
@@ -112,10 +129,11 @@ impl Vectoriser<'_> {
                     && self.scope.may_jam
                     && self.scope.mask.is_none()
                     && jam::is_promising(each)
+                    && (self.effort - effort < MOST_JAMMED_EFFORT || site.pin.is_some())
                 {
                     self.add_jammed(site, &mut groups);
                 }
-                self.lanes_groups(site, &reductions).map(|found| groups.extend(found)).err()
+                self.lanes_groups(site, &reductions, groups[0].cycles).map(|found| groups.extend(found)).err()
             }
             Err(obstacle) => Some(obstacle),
         };
@@ -215,11 +233,13 @@ impl Vectoriser<'_> {
     fn add_jammed(&mut self, site: &Site, groups: &mut Vec<Group>) {
         let each = site.each;
         let most = (site.expected_passes as usize).min(LARGEST_UNROLLED / size(&each.body)).min(MOST_JAMMED);
+        let affordable = LARGEST_JAMMED / sigmac_vector::walk::size(&groups[0].code.instructions).max(1);
         let divides =
             |factor: usize| passes(each).is_some_and(|passes| passes % factor as i64 == 0 && passes % 8 != 0);
         for factor in 2..=most {
             let is_pinned = site.pin == Some(Way::Jammed(factor));
-            if !(is_pinned || site.allows(factor) && (factor.is_power_of_two() || divides(factor))) {
+            let is_usual = factor <= affordable && (factor.is_power_of_two() || divides(factor));
+            if !(is_pinned || site.allows(factor) && is_usual) {
                 continue;
             }
             let (body, twins) = jam::jam(&mut self.kernel, each, factor);
@@ -243,17 +263,19 @@ impl Vectoriser<'_> {
             let found = found.filter(|found| {
                 is_pinned
                     || (found.cycles_per_pass() < JAMMED_MARGIN * groups[0].cycles
+                        && !found.has_gathers()
                         && (divides(factor) || found.improves_on(groups)))
             });
             groups.extend(found);
         }
     }
 
-    /// From one vector of the widest type up, for as long as more lanes pay.
+    /// From one vector of the widest type up, for as long as more lanes pay. `single` is the cycles of a pass alone.
     fn lanes_groups(
         &mut self,
         site: &Site,
         reductions: &[(VariableId, Reduction)],
+        single: f64,
     ) -> Result<Vec<Group>, Obstacle> {
         let (each, mut groups) = (site.each, Vec::new());
         let mut lanes = self.lanes_of(each, reductions)?;
@@ -283,11 +305,17 @@ impl Vectoriser<'_> {
             let (mut groups, mut count) = (Vec::<Group>::new(), full.min(most));
             while count <= most
                 && site.allows(count)
-                && (groups.is_empty() || count / full * operations <= LARGEST_UNROLLED)
+                && groups.last().is_none_or(|last| {
+                    count / full * operations <= LARGEST_UNROLLED || this.has_room_for_more(last)
+                })
             {
                 match this.lanes_group(site, with(lanes, count), reductions) {
-                    Some(found) if found.cycles_per_pass() > 2.0 * rival => break,
-                    Some(found) if found.improves_on(&groups) => groups.push(found),
+                    Some(found) if found.cycles_per_pass() > 2.0 * rival => {
+                        groups.extend(groups.is_empty().then_some(found));
+                        break;
+                    }
+                    // Lanes that idle may still cost less than a second group for the rest.
+                    Some(found) if found.improves_on(&groups) || found.passes < count => groups.push(found),
                     Some(_) if count < 4 * full => {}
                     _ => break,
                 }
@@ -295,16 +323,58 @@ impl Vectoriser<'_> {
             }
             groups
         };
-        let best = |groups: &[Group]| groups.last().map_or(f64::INFINITY, Group::cycles_per_pass);
-        let pinned = std::mem::replace(&mut groups, ladder(self, &lanes, f64::INFINITY));
+        let best = |groups: &[Group]| groups.iter().map(Group::cycles_per_pass).fold(f64::INFINITY, f64::min);
+        let pinned = std::mem::replace(&mut groups, ladder(self, &lanes, 2.0 * single));
         if site.pin.is_none() && groups.first().is_none_or(|group| group.code.has_staged_copies) {
             let gathered = ladder(self, &Lanes { gathers: true, ..lanes.clone() }, best(&groups));
             if best(&gathered) < GATHERED_MARGIN * best(&groups) {
                 groups = gathered;
             }
         }
+        let main =
+            pinned.last().or(groups.last()).filter(|main| main.may_repeat && !main.code.has_staged_copies);
+        if let Some((main, all)) = main.zip(passes(each).filter(|_| may_idle && each.step == 1)) {
+            // Passes that fill no whole number of groups are spread evenly over as few as can be.
+            let (own, all) = (main.way.passes(), all as usize);
+            let counts = [own, 2 * own]
+                .into_iter()
+                .filter(|&count| count < all && count <= most && (site.pin.is_none() || count == own));
+            lanes.gathers = matches!(main.way, Way::Gathered(_));
+            for count in counts.filter(|count| count / full * operations <= LARGEST_UNROLLED) {
+                let active = all.div_ceil(all.div_ceil(count)).next_multiple_of(full);
+                let even = (active < count && active > count / 2)
+                    .then(|| self.lanes_group(site, Lanes { count, active, ..lanes.clone() }, reductions));
+                groups.extend(even.flatten());
+            }
+        }
+        let widest = pinned.last().or(groups.iter().rfind(|group| group.passes == group.way.passes()));
+        if let Some((main, all)) = widest.zip(passes(each).filter(|_| may_idle))
+            && !main.may_repeat
+            && all < MOST_LANES as i64
+        {
+            // The passes that are left over make one group, some of whose lanes idle.
+            lanes.gathers = matches!(main.way, Way::Gathered(_));
+            let rests = [all as usize % main.passes, all as usize % full];
+            for active in rests.into_iter().dedup().filter(|&rest| rest > 1 && rest < all as usize) {
+                if groups.iter().all(|group| group.passes != active) {
+                    let rest = Lanes { count: active.next_power_of_two(), active, ..lanes.clone() };
+                    groups.extend(self.lanes_group(site, rest, reductions));
+                }
+            }
+        }
         groups.extend(pinned);
         if groups.is_empty() { Err(Obstacle::Unwritable) } else { Ok(groups) }
+    }
+
+    /// Whether most of the group's vectors are so short that twice the lanes would take no more instructions.
+    fn has_room_for_more(&self, group: &Group) -> bool {
+        let mut balance = 0;
+        each_instruction(&group.code.instructions, &mut |instruction| {
+            if let Instruction::Define(vector, _) = instruction {
+                balance += if self.vectors[*vector].bytes() < self.machine.vector_bytes { 1 } else { -1 };
+            }
+        });
+        balance > 0
     }
 
     /// A loop can't have more lanes than it has passes.

@@ -8,17 +8,28 @@ use sigmac_kernel::build::{
     add, as_integer, cast, compare, integer, long, maximum, minimum, new_variable, read, subtract,
 };
 use sigmac_kernel::range::passes;
-use sigmac_kernel::walk::{Variables, written};
+use sigmac_kernel::walk::{Variables, mentions_any, written};
 use sigmac_kernel::{Comparison, Expression, Loop, Scalar};
 use sigmac_vector::{Branch, Instruction, Odds};
 
 use super::groups::{Group, MARGIN, Site};
 use super::{Choice, Vectoriser};
-use crate::Obstacle;
 use crate::liveness::exposed;
+use crate::{Obstacle, Way};
 
 /// A tier for short counts has at most so many instructions, lest it take the C compiler long.
 const LARGEST_SPARE_TIER: usize = 250;
+/// What it takes to find out how often a tier runs.
+const TIER_CYCLES: f64 = 4.0;
+
+/// What is known of how many passes a loop makes.
+#[derive(Clone, Copy, PartialEq)]
+enum Count {
+    Exact,
+    /// The nest's caller rounds it to the size that is preferred, where it can.
+    Free,
+    Any,
+}
 
 /// Groups from large to small, by their indices, and how often each is expected to run.
 struct Cover {
@@ -48,12 +59,16 @@ impl Vectoriser<'_> {
             Site { each, position, first, end, may_overflow, range, live, carriers, expected_passes, pin };
         let (groups, obstacle) = self.groups(&site)?;
 
-        let (exact, may_overlap) =
-            (passes(each).is_some(), each.step == 1 && wide == Scalar::I64 && !may_overflow);
-        let pinned = groups.iter().position(|group| Some(group.way) == pin);
-        let cover = cover(&groups, pinned, expected_passes, exact, may_overlap);
+        let count = match passes(each) {
+            Some(_) => Count::Exact,
+            None if mentions_any(&each.end, &self.counts) => Count::Free,
+            None => Count::Any,
+        };
+        let may_overlap = each.step == 1 && wide == Scalar::I64 && !may_overflow;
+        let pinned = pin.filter(|&pin| groups.iter().any(|group| group.way == pin));
+        let cover = cover(&groups, pinned, expected_passes, count, may_overlap);
         let (way, together) = (groups[cover.tiers[0].0].way, groups[cover.tiers[0].0].passes as u64);
-        if !exact && together > 1 {
+        if count == Count::Free && together > 1 {
             self.code.preferred_steps = self.code.preferred_steps.max(together * each.step.unsigned_abs());
         }
         let obstacle = (!way.has_lanes()).then(|| obstacle.unwrap_or(Obstacle::Slower));
@@ -104,27 +119,51 @@ impl Vectoriser<'_> {
     }
 }
 
-/// The cheapest way to make about `expected` passes, which can make any number unless that is `exact`.
-fn cover(groups: &[Group], pinned: Option<usize>, expected: f64, exact: bool, may_overlap: bool) -> Cover {
-    let cycles =
-        |cover: &Cover| cover.tiers.iter().map(|&(index, times)| groups[index].cycles * times).sum::<f64>();
+fn cycles(groups: &[Group], tiers: &[(usize, f64)]) -> f64 {
+    tiers.iter().map(|&(index, times)| groups[index].cycles * times).sum()
+}
+
+/// The cheapest tiers for any number of passes short of those of the last group.
+fn any_rest(groups: &[Group]) -> Vec<(usize, f64)> {
+    let (main, smaller) = groups.split_last().expect("there is a group");
+    let is_small = |index: usize| {
+        index == 0 || sigmac_vector::walk::size(&groups[index].code.instructions) < LARGEST_SPARE_TIER
+    };
+    let options = (0..smaller.len())
+        .filter(|&index| is_small(index) && smaller[index].passes < main.passes)
+        .map(|index| {
+            let times = (main.passes as f64 / smaller[index].passes as f64 - 1.0) / 2.0;
+            [vec![(index, times)], any_rest(&groups[..=index])].concat()
+        });
+    let cost = |tiers: &[(usize, f64)]| cycles(groups, tiers) + TIER_CYCLES * tiers.len() as f64;
+    options.min_by(|one, other| cost(one).total_cmp(&cost(other))).unwrap_or_default()
+}
+
+/// The cheapest way to make about `expected` passes, which can make any number unless that is exact.
+fn cover(groups: &[Group], pinned: Option<Way>, expected: f64, count: Count, may_overlap: bool) -> Cover {
+    let (exact, cycles) = (count == Count::Exact, |cover: &Cover| cycles(groups, &cover.tiers));
     let mut best: Option<Cover> = None;
     for (index, main) in
-        groups.iter().enumerate().filter(|(index, _)| pinned.is_none_or(|pinned| pinned == *index))
+        groups.iter().enumerate().filter(|(_, group)| pinned.is_none_or(|pinned| pinned == group.way))
     {
         let size = main.passes as f64;
         let (whole, rest) = ((expected / size).floor(), expected % size);
         if whole == 0.0 && index > 0 && pinned.is_none() {
             continue;
         }
-        // The caller rounds a free count to the size that is preferred.
-        let (whole, rest) = if exact { (whole, rest) } else { (expected / size, 0.0) };
+        let (whole, last) = match count {
+            Count::Exact => (whole, 1.0),
+            Count::Free => (expected / size, 0.0),
+            Count::Any => ((expected / size - 0.5 + 0.5 / size).max(0.5), 1.0 - 1.0 / size),
+        };
         let mut options = Vec::new();
         if main.passes == 1 || (exact && rest == 0.0) {
             options.push(Cover { tiers: vec![(index, whole)], overlaps: false });
         } else {
             let tail = if exact {
-                cover(&groups[..index], None, rest, true, false).tiers
+                cover(&groups[..index], None, rest, count, false).tiers
+            } else if count == Count::Any {
+                any_rest(&groups[..=index])
             } else {
                 // A single vector serves short counts.
                 let is_worthwhile = |&smaller: &usize| {
@@ -136,8 +175,8 @@ fn cover(groups: &[Group], pinned: Option<usize>, expected: f64, exact: bool, ma
                 (1..index).find(is_worthwhile).into_iter().chain([0]).map(|smaller| (smaller, 0.0)).collect()
             };
             if main.may_repeat && may_overlap && whole > 0.0 {
-                let first = (index, if exact { whole + 1.0 } else { whole });
-                let short = tail.iter().filter(|_| !exact).copied();
+                let first = (index, whole + last);
+                let short = tail.iter().filter(|_| !exact).map(|&(index, _)| (index, 0.0));
                 options.push(Cover { tiers: [first].into_iter().chain(short).collect(), overlaps: true });
             }
             options

@@ -2,10 +2,8 @@
 
 use sigmac_kernel::linear::Linear;
 use sigmac_kernel::value::integer_of;
-use sigmac_kernel::walk::{
-    Variables, any_node, expressions, has_load, is_risky_division, mentions_any, operands,
-};
-use sigmac_kernel::{BinaryOperator, Expression, MemoryId, Place, Scalar, Statement};
+use sigmac_kernel::walk::{Variables, any_node, expressions, has_load, mentions_any, operands, traps};
+use sigmac_kernel::{BinaryOperator, Expression, Kernel, MemoryId, Place, Scalar, Statement, Storage};
 use sigmac_vector::{Branch, Instruction, Odds, Operation, Operator, Type, VectorId};
 
 use super::{Changeable, Lanes, Vector, Vectoriser};
@@ -24,6 +22,11 @@ pub struct Span {
     terms: Vec<(Expression, i64)>,
     start: i64,
     end: i64,
+}
+
+/// What is read ahead of its condition may be bytes that nobody has set.
+pub fn may_break_promise(kernel: &Kernel, node: &Expression) -> bool {
+    matches!(node, Expression::Load(_, at) if at.values.is_some() && !matches!(kernel.memories[at.memory].storage, Storage::Constant(_)))
 }
 
 impl Vectoriser<'_> {
@@ -67,6 +70,9 @@ impl Vectoriser<'_> {
         let (offset, bytes) = (Linear::of(&place.offset), scalar.bytes() as i64);
         let range = self.scope.ranges.of_linear(&offset);
         let size = self.scope.layouts.get(&place.memory).and_then(|layout| layout.size);
+        let is_unproved = any_node(&place.offset, &|node| may_break_promise(&self.kernel, node))
+            || mentions_any(&place.offset, &self.unproved);
+        let size = size.filter(|_| !is_unproved);
         size.is_some_and(|size| range.low >= 0 && range.high <= i128::from(size) - i128::from(bytes))
             || self.scope.readable.iter().any(|span| {
                 span.memory == place.memory
@@ -79,12 +85,12 @@ impl Vectoriser<'_> {
     pub(super) fn is_safe(&self, expression: &Expression) -> bool {
         !any_node(expression, &|node| match node {
             Expression::Load(scalar, place) => !self.is_readable(place, *scalar),
-            _ => is_risky_division(node),
+            _ => traps(node),
         })
     }
 
     /// The bytes from one lane's place to the next one's, if that is a constant.
-    fn stride(&self, place: &Place, scalar: Scalar) -> Option<i64> {
+    pub(super) fn stride(&self, place: &Place, scalar: Scalar) -> Option<i64> {
         let lanes = self.lanes();
         let (coefficient, rest) = Linear::of(&place.offset).separate(lanes.counter)?;
         if rest.terms.iter().any(|(term, _)| lanes.varies(term)) {
@@ -110,7 +116,11 @@ impl Vectoriser<'_> {
         let reversed = stride == Some(-bytes) && active == count;
         if !may_read_all || !(stride == Some(bytes) || reversed) {
             let whole = Expression::Load(scalar, Box::new(place.clone()));
-            return self.look_up(place, scalar).unwrap_or_else(|| self.lane_by_lane(&whole));
+            let found = self
+                .periodic(place, scalar, width)
+                .or_else(|| self.look_up(place, scalar))
+                .or_else(|| self.load_column(place, scalar));
+            return found.unwrap_or_else(|| self.lane_by_lane(&whole));
         }
         let active = if is_spread { count } else { active };
         let part = |first: usize| {

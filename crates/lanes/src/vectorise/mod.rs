@@ -7,19 +7,21 @@
 
 mod calls;
 mod control;
+mod counters;
 mod groups;
 mod guesses;
 mod lanes;
 mod lift;
 mod loops;
 mod memory;
-mod reduction;
+mod records;
 mod scalar;
 mod scratch;
 mod shuffle;
 mod signal;
 mod stage;
 mod tiles;
+mod totals;
 mod transpose;
 mod vector;
 
@@ -29,7 +31,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use sigmac_kernel::build::{new_variable, read};
 use sigmac_kernel::range::Ranges;
-use sigmac_kernel::walk::{Variables, each_node};
+use sigmac_kernel::walk::{Variables, derived, each_node};
 use sigmac_kernel::{Expression, Kernel, MemoryId, Scalar, Storage, VariableId};
 use sigmac_machine::Machine;
 use sigmac_vector::{Function, Instruction, Operation, Operator, Type, VectorId, remove_unused};
@@ -74,7 +76,13 @@ pub fn vectorise(mut nest: Nest, machine: &Machine, pins: &FxHashMap<VariableId,
         };
         scope.layouts.insert(memory, Layout { size, spread: None });
     }
+    let is_promised = |node: &Expression| memory::may_break_promise(&nest.kernel, node);
+    let unproved = derived(&body, &is_promised);
+    let mut counts = derived(&body, &|node| *node == read(&nest.kernel, nest.count));
+    counts.insert(nest.count);
     let mut this = Vectoriser {
+        unproved,
+        counts,
         kernel: nest.kernel,
         vectors: IndexVec::new(),
         machine,
@@ -86,6 +94,8 @@ pub fn vectorise(mut nest: Nest, machine: &Machine, pins: &FxHashMap<VariableId,
         shared_order: Vec::new(),
         shuffles: FxHashMap::default(),
         versions: FxHashMap::default(),
+        first: nest.first,
+        periods: FxHashMap::default(),
         effort: 0,
     };
     this.block(&body, &Variables::new())?;
@@ -123,6 +133,12 @@ struct Vectoriser<'a> {
     shuffles: FxHashMap<VectorId, ([VectorId; 2], Vec<usize>)>,
     /// Grow with each store or assignment, so that nothing is shared across it.
     versions: FxHashMap<Changeable, usize>,
+    /// The nest's, which stands for the phase in these: loads whose places repeat, their periods, and their entries in order.
+    first: VariableId,
+    periods: FxHashMap<(Expression, i64), Option<MemoryId>>,
+    /// The variables whose ranges rest on promises, and those that follow from the nest's count of steps.
+    unproved: Variables,
+    counts: Variables,
     effort: usize,
 }
 
@@ -165,6 +181,8 @@ struct Scope {
     guesses: Vec<(VariableId, i64)>,
     /// Bytes that can be read whether or not the nest would.
     readable: Vec<Span>,
+    /// Those that the statement at hand may load.
+    records: Vec<records::Record>,
     scratch_top: u64,
     may_jam: bool,
     /// The passes that are left over after a pinned way are made in any way.

@@ -1,10 +1,10 @@
 //! Scalars of the function: the expressions that are the same in all lanes, or else one lane's.
 
-use sigmac_kernel::build::{add, cast, integer, new_variable, place};
+use sigmac_kernel::build::{add, binary, cast, integer, new_variable, place};
 use sigmac_kernel::intrinsic::is_call;
 use sigmac_kernel::linear::Linear;
 use sigmac_kernel::walk::{operands, operands_mut};
-use sigmac_kernel::{Expression, Place, Scalar, VariableId};
+use sigmac_kernel::{BinaryOperator, Expression, Place, Scalar, VariableId};
 use sigmac_vector::Instruction;
 
 use super::{Definition, Value, Vector, Vectoriser};
@@ -19,6 +19,26 @@ impl Vectoriser<'_> {
             variable.index()
         });
         Expression::Variable(scalar, VariableId::new(number))
+    }
+
+    /// An integer's lane by way of 64 bits, which takes fewer moves out of the vector where all lanes are wanted.
+    fn index(&mut self, vector: &Vector, lane: usize) -> Expression {
+        let (scalar, per_word) = (vector.scalar, 8 / vector.scalar.bytes() as usize);
+        if per_word == 1 || vector.width < 2 * per_word {
+            return self.element(vector, lane);
+        }
+        let part = self.view(vector.parts[lane / vector.width], Scalar::U64);
+        let words = Vector { scalar: Scalar::U64, width: vector.width / per_word, parts: vec![part] };
+        let word = self.element(&words, lane % vector.width / per_word);
+        let count = integer(Scalar::U64, (lane % per_word) as i64 * 8 * scalar.bytes() as i64);
+        cast(
+            scalar,
+            if lane.is_multiple_of(per_word) {
+                word
+            } else {
+                binary(BinaryOperator::ShiftRight, word, count)
+            },
+        )
     }
 
     pub(super) fn scalar(&mut self, expression: &Expression, lane: usize) -> Expression {
@@ -72,6 +92,10 @@ impl Vectoriser<'_> {
             {
                 sum.add_term(first, *coefficient);
                 sum = sum.shifted(coefficient.wrapping_mul(self.lead(*variable, lane)));
+            } else if let Expression::Variable(_, variable) = term
+                && let Some(Value::Varying(vector)) = self.scope.values.get(variable).cloned()
+            {
+                sum.add_term(&self.index(&vector, lane), *coefficient);
             } else {
                 sum.add_term(&self.scalar(term, lane), *coefficient);
             }

@@ -1,7 +1,8 @@
 //! Writes what `lift` finds: single operations, saturating casts, and sums of products.
 
 use itertools::Itertools;
-use sigmac_kernel::build::{add, as_integer, binary, cast, integer, maximum, minimum, subtract};
+use sigmac_kernel::build::{add, as_integer, binary, cast, integer, load, maximum, minimum, subtract};
+use sigmac_kernel::linear::Linear;
 use sigmac_kernel::value::integer_of;
 use sigmac_kernel::{BinaryOperator, Expression, Scalar};
 use sigmac_vector::{Operator, Shape, Signal, VectorId};
@@ -33,7 +34,9 @@ impl Vectoriser<'_> {
                 self.operation(expression, scalar)
             }
             Expression::Cast(_, operand)
-                if !operand.scalar().is_float() && scalar.bytes() < operand.scalar().bytes() =>
+                if !operand.scalar().is_float()
+                    && scalar.bytes() < operand.scalar().bytes()
+                    && !matches!(**operand, Expression::Compare(..)) =>
             {
                 self.operation(operand, scalar).or_else(|| self.saturating_cast(operand, scalar))
             }
@@ -112,6 +115,21 @@ impl Vectoriser<'_> {
         };
         let source = self.narrowest(source).clone();
         let from = source.scalar().signed();
+        let steps = self.packing(from, to).filter(|_| self.scope.ranges.of(&source).fits(from))?;
+        let vector = self.vector(&source);
+        Some(self.pack(vector, steps))
+    }
+
+    /// The mask with lanes of that type's size.
+    pub(super) fn resize_mask(&mut self, mask: Vector, to: Scalar) -> Vector {
+        match self.packing(mask.scalar, to.signed()).filter(|_| mask.width == self.width(mask.scalar)) {
+            Some(steps) => self.pack(mask, steps),
+            None => self.convert(mask, to.signed()),
+        }
+    }
+
+    /// The operations that narrow a signed type with saturation, if the machine has them.
+    fn packing(&self, from: Scalar, to: Scalar) -> Option<Vec<(Signal, Scalar)>> {
         let sizes = std::iter::successors(Some(from.bytes()), |bytes| Some(bytes / 2))
             .take_while(|bytes| *bytes > to.bytes());
         let steps = sizes.map(|bytes| {
@@ -122,14 +140,13 @@ impl Vectoriser<'_> {
             )
         });
         let steps = steps.collect_vec();
-        let is_possible = !steps.is_empty()
-            && self.scope.ranges.of(&source).fits(from)
-            && steps.iter().all(|&(signal, scalar)| {
-                self.width(scalar) as u64 * scalar.bytes() >= 16
-                    && self.has(signal, scalar, self.width(scalar))
-            });
-        is_possible.then_some(())?;
-        let mut vector = self.vector(&source);
+        let is_possible = |&(signal, scalar): &(Signal, Scalar)| {
+            self.width(scalar) as u64 * scalar.bytes() >= 16 && self.has(signal, scalar, self.width(scalar))
+        };
+        (!steps.is_empty() && steps.iter().all(is_possible)).then_some(steps)
+    }
+
+    fn pack(&mut self, mut vector: Vector, steps: Vec<(Signal, Scalar)>) -> Vector {
         for (signal, scalar) in steps {
             let pack = |pair: &[VectorId]| {
                 let packed = self.apply(Operator::Signal(signal), scalar, &[pair[0], pair[pair.len() - 1]]);
@@ -144,7 +161,7 @@ impl Vectoriser<'_> {
             let parts = vector.parts.chunks(2).map(pack).collect_vec();
             vector = Vector { scalar: signal.result(scalar), width: self.vectors[parts[0]].lanes, parts };
         }
-        Some(vector)
+        vector
     }
 
     /// The factors, if both have 16 bits. One that is the same in all lanes comes last.
@@ -209,6 +226,9 @@ impl Vectoriser<'_> {
 
     /// The two values' 16-bit lanes in turns, in as many parts as 32-bit lanes have.
     fn in_turns(&mut self, even: &Expression, odd: &Expression) -> Vec<VectorId> {
+        if let Some(both) = self.as_word(even, odd) {
+            return self.vector(&both).parts.into_iter().map(|part| self.view(part, Scalar::I16)).collect();
+        }
         if !self.varies(even) && !self.varies(odd) {
             let half = |value: &Expression| cast(Scalar::U32, cast(Scalar::U16, value.clone()));
             let both = match (as_integer(even), as_integer(odd)) {
@@ -227,6 +247,19 @@ impl Vectoriser<'_> {
             )
         };
         (0..even.width * even.parts.len()).step_by(pairs).map(interleave).collect()
+    }
+
+    /// One load for two of neighbouring 16-bit values, if lanes have the same pair or neighbouring ones.
+    fn as_word(&self, even: &Expression, odd: &Expression) -> Option<Expression> {
+        let [Expression::Load(Scalar::I16, first), Expression::Load(Scalar::I16, second)] = [even, odd]
+        else {
+            return None;
+        };
+        let are_neighbours = first.memory == second.memory
+            && Linear::of(&second.offset) == Linear::of(&first.offset).shifted(2)
+            && self.scope.layouts[&first.memory].spread.is_none()
+            && matches!(self.stride(first, Scalar::I16), Some(0 | 4));
+        are_neighbours.then(|| load(Scalar::U32, first.memory, first.offset.clone()))
     }
 
     /// The next value of a sum over passes. Any lane may take any pass's term, so neighbours can be added up first.

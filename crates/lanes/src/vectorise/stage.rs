@@ -14,7 +14,7 @@ use sigmac_kernel::{BinaryOperator, Expression, MemoryId, Place, Scalar, Stateme
 use sigmac_vector::{Counting, Expected, Instruction, Loop, Type};
 
 use super::tiles::{self, Tile};
-use super::transpose::{Rows, square_side};
+use super::transpose::{Origins, Rows, square_side};
 use super::{Value, Vector, Vectoriser};
 
 const MOST_COLUMNS_IN_VARIABLES: i64 = 64;
@@ -30,7 +30,7 @@ enum Home {
 
 impl Vectoriser<'_> {
     pub(super) fn staged_block(&mut self, block: &[Statement], live: &Variables) -> Option<()> {
-        let mut tiles = tiles::find(&self.kernel, self.lanes(), block);
+        let mut tiles = tiles::find(&self.kernel, self.lanes(), &self.scope.ranges, block);
         tiles.retain(|tile| tile.is_written || !self.lanes().gathers);
         if tiles.is_empty() {
             return self.statements(block, live);
@@ -106,7 +106,13 @@ impl Vectoriser<'_> {
         for (window, variables) in variables.chunks(tile.period() as usize).enumerate() {
             let groups = (0..lanes).step_by(width).map(|row| {
                 let origin = origin.shifted((row + window) as i64 * stride);
-                Rows { memory, origin, stride, scalar, count: width, columns: variables.len() }
+                Rows {
+                    memory,
+                    origins: Origins::Strided(origin, stride),
+                    scalar,
+                    count: width,
+                    columns: variables.len(),
+                }
             });
             if outwards {
                 let columns =
@@ -146,7 +152,13 @@ impl Vectoriser<'_> {
             let at_once = if columns < 2 * side.max(8) { columns } else { side };
             let square = |this: &mut Self, row: &Linear, column: &Linear| {
                 let origin = in_tile(row, column);
-                let rows = Rows { memory, origin, stride, scalar, count: width, columns: at_once as usize };
+                let rows = Rows {
+                    memory,
+                    origins: Origins::Strided(origin, stride),
+                    scalar,
+                    count: width,
+                    columns: at_once as usize,
+                };
                 if outwards {
                     let load =
                         |index| this.load_at(at_home(row, &column.shifted(index)), Type::new(scalar, width));
@@ -154,6 +166,9 @@ impl Vectoriser<'_> {
                     return this.write_columns(&rows, &vectors);
                 }
                 for (part, index) in this.read_columns(&rows).into_iter().zip(0..) {
+                    if at_once == columns && !tile.phases.contains(&index) {
+                        continue;
+                    }
                     let vector = this.convert(Vector { scalar, width, parts: vec![part] }, kept);
                     for (part, lane) in vector.parts.into_iter().zip((0..).step_by(vector.width)) {
                         this.push(Instruction::StoreVector(

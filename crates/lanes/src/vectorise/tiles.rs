@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use sigmac_kernel::linear::Linear;
-use sigmac_kernel::range::passes;
+use sigmac_kernel::range::{Range, Ranges, passes};
 use sigmac_kernel::walk::{
     Variables, any_node, assigned, blocks, each_access, expressions, operands, written,
 };
@@ -33,6 +33,8 @@ pub struct Tile {
     /// What every load is converted to at once.
     pub converted: Option<Scalar>,
     pub places: Vec<Place>,
+    /// Where rows overlap: the columns of a row that any place reads.
+    pub phases: BTreeSet<i64>,
 }
 
 impl Tile {
@@ -41,6 +43,8 @@ impl Tile {
         self.stride / self.scalar.bytes() as i64
     }
 }
+
+type Terms = Vec<(Expression, i64)>;
 
 struct Use<'a> {
     place: &'a Place,
@@ -51,7 +55,7 @@ struct Use<'a> {
     is_sure: bool,
     statement: usize,
     /// The terms that stay the same throughout the block.
-    fixed: Vec<(Expression, i64)>,
+    fixed: Terms,
     /// The values of the rest, in ascending order.
     offsets: Vec<i64>,
 }
@@ -70,12 +74,14 @@ struct Finder<'a> {
     loops: Vec<&'a Loop>,
     statement: usize,
     uses: Vec<Use<'a>>,
-    /// Memories with an access that is not among the uses.
-    irregular: BTreeSet<MemoryId>,
+    ranges: Ranges,
+    /// The bytes that each access may touch in any pass, with its terms if it is among the uses.
+    extents: Vec<(MemoryId, Range, Option<Terms>)>,
 }
 
-pub fn find(kernel: &Kernel, lanes: &Lanes, block: &[Statement]) -> Vec<Tile> {
-    let (changing, stored, irregular) = (assigned(block), written(block), BTreeSet::new());
+pub fn find(kernel: &Kernel, lanes: &Lanes, ranges: &Ranges, block: &[Statement]) -> Vec<Tile> {
+    let (changing, stored, mut ranges) = (assigned(block), written(block), ranges.clone());
+    ranges.0.retain(|variable, _| !changing.contains(variable));
     let mut finder = Finder {
         kernel,
         lanes,
@@ -84,7 +90,8 @@ pub fn find(kernel: &Kernel, lanes: &Lanes, block: &[Statement]) -> Vec<Tile> {
         loops: Vec::new(),
         statement: 0,
         uses: Vec::new(),
-        irregular,
+        ranges,
+        extents: Vec::new(),
     };
     for (at, statement) in block.iter().enumerate() {
         finder.statement = at;
@@ -100,13 +107,18 @@ pub fn find(kernel: &Kernel, lanes: &Lanes, block: &[Statement]) -> Vec<Tile> {
             None => families.push(vec![found]),
         }
     }
-    let counts = families.iter().counts_by(|family| family[0].place.memory);
     let mut tiles = Vec::new();
     for mut family in families {
         let memory = family[0].place.memory;
         let is_stored = finder.stored.contains(&memory);
         // A copy is only right if no other access can reach the same bytes behind its back.
-        if is_stored && (finder.irregular.contains(&memory) || counts[&memory] > 1) {
+        let extents = finder.extents.iter().filter(|(own, ..)| is_stored && *own == memory);
+        let (own, others): (Vec<_>, Vec<_>) =
+            extents.partition(|(.., fixed)| fixed.as_ref() == Some(&family[0].fixed));
+        let own = own.into_iter().map(|(_, extent, _)| *extent).reduce(Range::union);
+        if own.is_some_and(|own| {
+            others.iter().any(|(_, other, _)| other.low <= own.high && own.low <= other.high)
+        }) {
             continue;
         }
         family.sort_by_key(|found| found.offsets[0]);
@@ -166,12 +178,19 @@ fn tile(uses: &[Use], origin: Linear, stride: i64, end: i64) -> Option<Tile> {
         .ok()
         .and_then(|(_, to)| to);
     let converted = converted.filter(|to| to.is_float() && columns > 2 * period);
+    let phases: BTreeSet<_> =
+        uses.iter().flat_map(|found| &found.offsets).map(|at| (at - start) / bytes % period).collect();
     let is_worthwhile = if is_written {
         (2..=period).contains(&columns) && is_filled_before(usize::MAX)
     } else if period == 1 {
         converted.is_some() && columns >= 8 && 2 * distinct(&|_| true) >= columns
     } else {
-        (columns > 1 || period <= DENSE_COLUMNS / 2) && 4 * distinct(&|_| true) >= columns
+        let read = if columns > period && period <= DENSE_COLUMNS {
+            columns * phases.len() as i64 / period
+        } else {
+            columns
+        };
+        (columns > 1 || period <= DENSE_COLUMNS / 2) && 4 * distinct(&|_| true) >= read
     };
     is_worthwhile.then(|| Tile {
         memory: uses[0].place.memory,
@@ -186,6 +205,7 @@ fn tile(uses: &[Use], origin: Linear, stride: i64, end: i64) -> Option<Tile> {
         is_read: first_load.is_some_and(|statement| !is_filled_before(statement)),
         is_written,
         converted,
+        phases,
         places: uses.iter().map(|found| found.place.clone()).collect(),
     })
 }
@@ -199,9 +219,11 @@ impl<'a> Finder<'a> {
             Statement::Store(place, value) => self.add(place, value.scalar(), None, true, is_sure),
             Statement::For(each) => {
                 self.loops.push(each);
+                self.ranges.enter(each);
                 let runs = passes(each).is_some_and(|passes| passes > 0);
                 each.body.iter().for_each(|inner| self.visit(inner, is_sure && runs));
                 self.loops.pop();
+                self.ranges.0.remove(&each.counter);
             }
             _ => blocks(statement).into_iter().flatten().for_each(|inner| self.visit(inner, false)),
         }
@@ -246,20 +268,20 @@ impl<'a> Finder<'a> {
                 && !rest.terms.iter().any(|(term, _)| self.lanes.varies(term))
         });
         let moving = Linear { constant: offset.constant, terms: moving };
-        match is_strided.then(|| enumerate(self.kernel, &moving, &self.loops)).flatten() {
-            Some(offsets) => {
-                self.uses.push(Use {
-                    place,
-                    scalar,
-                    converted,
-                    writes,
-                    is_sure,
-                    statement: self.statement,
-                    fixed,
-                    offsets,
-                });
-            }
-            None => self.irregular.extend([place.memory]),
-        }
+        let extent =
+            self.ranges.of_linear(&offset).plus(Range { low: 0, high: i128::from(scalar.bytes()) - 1 });
+        let offsets = is_strided.then(|| enumerate(self.kernel, &moving, &self.loops)).flatten();
+        self.extents.push((place.memory, extent, offsets.is_some().then(|| fixed.clone())));
+        let statement = self.statement;
+        self.uses.extend(offsets.map(|offsets| Use {
+            place,
+            scalar,
+            converted,
+            writes,
+            is_sure,
+            statement,
+            fixed,
+            offsets,
+        }));
     }
 }

@@ -14,12 +14,17 @@ use super::{Changeable, Vector, Vectoriser};
 /// As many rows as a vector has lanes.
 pub struct Rows {
     pub memory: MemoryId,
-    /// The offset of the first column of the first row.
-    pub origin: Linear,
-    pub stride: i64,
+    pub origins: Origins,
     pub scalar: Scalar,
     pub count: usize,
     pub columns: usize,
+}
+
+/// The offsets of the rows' first columns.
+pub enum Origins {
+    /// That of the first, and the bytes from row to row.
+    Strided(Linear, i64),
+    Each(Vec<Linear>),
 }
 
 impl Rows {
@@ -29,7 +34,8 @@ impl Rows {
 
     /// The scalars from row to row, if they are few enough to deal out whole vectors.
     fn dense_period(&self) -> Option<usize> {
-        let period = self.stride / self.bytes() as i64;
+        let Origins::Strided(_, stride) = self.origins else { return None };
+        let period = stride / self.bytes() as i64;
         let is_small = period <= DENSE_COLUMNS.min(self.count as i64 - 1).max(3)
             && period >> period.trailing_zeros() <= 7;
         is_small.then_some(period as usize)
@@ -42,10 +48,11 @@ impl Rows {
     }
 
     fn at(&self, row: usize, column: usize) -> Place {
-        place(
-            self.memory,
-            self.origin.shifted(row as i64 * self.stride + (column * self.bytes()) as i64).to_expression(),
-        )
+        let origin = match &self.origins {
+            Origins::Strided(first, stride) => first.shifted(row as i64 * stride),
+            Origins::Each(origins) => origins[row].clone(),
+        };
+        place(self.memory, origin.shifted((column * self.bytes()) as i64).to_expression())
     }
 }
 
@@ -78,6 +85,14 @@ impl Vectoriser<'_> {
         columns
     }
 
+    /// Transposes only the square that has the column.
+    pub(super) fn read_column(&mut self, rows: &Rows, column: usize) -> VectorId {
+        let (side, starts) = rows.squares(self.machine.target.registers);
+        let start = starts[column / side];
+        let vectors = (0..side).map(|row| self.load_pieces(rows, row, start, side)).collect();
+        self.transpose_squares(rows.scalar, rows.count, vectors)[column - start]
+    }
+
     /// `side` scalars from each of the rows `first`, `first + side`, and so on.
     fn load_pieces(&mut self, rows: &Rows, first: usize, column: usize, side: usize) -> VectorId {
         let places = (first..rows.count).step_by(side).map(|row| rows.at(row, column)).collect_vec();
@@ -88,6 +103,7 @@ impl Vectoriser<'_> {
         }
         let (piece, stamp) = (integer_of(bytes as u64, false), self.version(Changeable::Memory(rows.memory)));
         let pieces = places.into_iter().map(|at| load(piece, at.memory, at.offset)).collect_vec();
+        let stamp = stamp + self.stamp_of_loads(&pieces[0]);
         let vector = self.define_stamped(Type::new(piece, pieces.len()), Operation::Lanes(pieces), stamp);
         self.view(vector, rows.scalar)
     }

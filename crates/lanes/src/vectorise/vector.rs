@@ -4,7 +4,7 @@ use itertools::Itertools;
 use sigmac_kernel::build::{self, as_extreme, as_integer, integer, new_variable};
 use sigmac_kernel::intrinsic::rare;
 use sigmac_kernel::linear::Linear;
-use sigmac_kernel::walk::{Variables, is_risky_division, operands_mut};
+use sigmac_kernel::walk::{Variables, operands, operands_mut, traps};
 use sigmac_kernel::{BinaryOperator, Comparison, Expression, Scalar, Statement, UnaryOperator, VariableId};
 use sigmac_vector::{Branch, Instruction, Odds, Operation, Operator, Type, VectorId};
 
@@ -70,7 +70,18 @@ impl Vectoriser<'_> {
                 let operand = self.vector(operand);
                 self.map(Operator::Unary(*operator), &[&operand])
             }
-            Expression::Binary(..) if is_risky_division(expression) => self.lane_by_lane(expression),
+            Expression::Binary(..) if traps(expression) => self.lane_by_lane(expression),
+            Expression::Binary(BinaryOperator::Remainder, ..)
+                if let Some(counted) = self.counted(expression, scalar) =>
+            {
+                counted
+            }
+            Expression::Cast(_, operand)
+                if operand.scalar().bytes() == 8
+                    && let Some(counted) = self.counted(operand, scalar) =>
+            {
+                counted
+            }
             Expression::Binary(operator, left, right) => self.binary(*operator, left, right),
             Expression::Compare(..) => self.flag(expression, scalar),
             Expression::Cast(_, operand) => {
@@ -104,7 +115,7 @@ impl Vectoriser<'_> {
         }
     }
 
-    fn broadcast(&mut self, expression: &Expression) -> Vector {
+    pub(super) fn broadcast(&mut self, expression: &Expression) -> Vector {
         let (scalar, width) = (expression.scalar(), self.width(expression.scalar()));
         let value = self.scalar(expression, 0);
         let stamp = self.stamp_of_loads(&value);
@@ -145,7 +156,7 @@ impl Vectoriser<'_> {
     /// A comparison's 0 or 1.
     fn flag(&mut self, comparison: &Expression, scalar: Scalar) -> Vector {
         let mask = self.mask(comparison);
-        let mask = self.convert(mask, scalar.signed());
+        let mask = self.resize_mask(mask, scalar);
         Vector { scalar, ..self.map(Operator::Unary(UnaryOperator::Negate), &[&mask]) }
     }
 
@@ -157,6 +168,14 @@ impl Vectoriser<'_> {
             Expression::Compare(comparison, left, right) => {
                 let (left, right) = (self.vector(left), self.vector(right));
                 self.map(Operator::Compare(*comparison), &[&left, &right])
+            }
+            _ if let origin @ Expression::Compare(..) = self.origin(condition) => self.mask(&origin.clone()),
+            Expression::Cast(to, operand)
+                if !operand.scalar().is_float()
+                    && !to.is_float()
+                    && operand.scalar().bytes() <= to.bytes() =>
+            {
+                self.mask(operand)
             }
             Expression::Select(first, then, otherwise) if self.is_safe(then) && self.is_safe(otherwise) => {
                 match (as_integer(then), as_integer(otherwise)) {
@@ -180,7 +199,7 @@ impl Vectoriser<'_> {
     }
 
     pub(super) fn combine(&mut self, left: &Vector, operator: BinaryOperator, right: Vector) -> Vector {
-        let right = self.convert(right, left.scalar);
+        let right = self.resize_mask(right, left.scalar);
         self.map(Operator::Binary(operator), &[left, &right])
     }
 
@@ -204,7 +223,7 @@ impl Vectoriser<'_> {
 
     pub(super) fn blend(&mut self, mask: Vector, then: &Vector, otherwise: &Vector) -> Vector {
         let scalar = then.scalar;
-        let mask = self.convert(mask, scalar.signed());
+        let mask = self.resize_mask(mask, scalar);
         let [then, otherwise] =
             [then, otherwise].map(|side| self.reinterpret(side.clone(), scalar.unsigned()));
         let bits = self.map(Operator::Blend, &[&mask, &then, &otherwise]);
@@ -290,9 +309,37 @@ impl Vectoriser<'_> {
         *offset = sum.to_expression();
     }
 
+    /// Whether it takes a lane no longer to compute it by itself than to take it from a vector.
+    fn is_cheap_alone(&self, expression: &Expression) -> bool {
+        const MOST_OPERATIONS: usize = 1;
+        let mut operations = 0;
+        let is_cheap = |node: &Expression, operations: &mut usize| match node {
+            Expression::Load(scalar, place) => {
+                self.stride(place, *scalar).is_some() && self.scope.mask.is_none()
+            }
+            Expression::Binary(..) => {
+                std::mem::replace(operations, *operations + 1) < MOST_OPERATIONS && !traps(node)
+            }
+            _ => matches!(node, Expression::Cast(..)) && !operands(node)[0].scalar().is_float(),
+        };
+        let mut node = expression;
+        while !node.scalar().is_float() && is_cheap(node, &mut operations) {
+            let varying = operands(node).into_iter().filter(|operand| self.varies(operand));
+            match (node, varying.exactly_one()) {
+                (Expression::Load(..), _) => return true,
+                (_, Ok(operand)) => node = operand,
+                _ => break,
+            }
+        }
+        false
+    }
+
     /// Replaces an expression that varies by a variable with its value.
     fn pin(&mut self, expression: &mut Expression) {
-        if self.varies(expression) && !matches!(expression, Expression::Variable(..)) {
+        let origin = self.origin(expression);
+        if self.varies(expression) && self.is_cheap_alone(origin) {
+            *expression = build::cast(expression.scalar(), origin.clone());
+        } else if self.varies(expression) && !matches!(expression, Expression::Variable(..)) {
             let vector = self.vector(expression);
             *expression = self.name(vector);
         }

@@ -268,6 +268,126 @@ fn sliding_window((scalar, stride, length): (Scalar, i64, i64)) -> Case {
     })
 }
 
+/// Doubles a row's width, with other weights for even and odd pixels.
+fn widened_row() -> Case {
+    Writer::nest(4, |w| {
+        let (input, output, weights) =
+            (w.argument(F32, 256, 1), w.argument(F32, 512, 0), w.table(F32, [0.25, 0.75]));
+        w.steps(true, |w, step| {
+            w.repeat("x", 512, |w, x| {
+                let [left, right] = [0, 1].map(|next| input.at(step * 256 + x / 2 + next));
+                w.store(output, step * 512 + x, left.clone() + (right - left) * weights.at(x % 2));
+            });
+        });
+    })
+}
+
+/// A filter over a local array of pairs.
+fn complex_line() -> Case {
+    Writer::nest(4, |w| {
+        let (input, output) = (w.argument(F32, 264, 0), w.argument(F32, 256, 0));
+        w.steps(true, |w, step| {
+            let pairs = w.local(F32, 2 * 264);
+            w.repeat("i", 264, |w, i| {
+                w.store(pairs, i * 2, input.at(step * 264 + i) * 0.6);
+                w.store(pairs, i * 2 + 1, input.at(step * 264 + i) + 0.8);
+            });
+            w.repeat("x", 256, |w, x| {
+                let product = |t: i64| pairs.at((x + t) * 2) * pairs.at((x + 8 - t) * 2 + 1);
+                w.store(output, step * 256 + x, (1..9).fold(product(0), |sum, t| sum + product(t)));
+            });
+        });
+    })
+}
+
+/// Each instance moves the row by an offset of its own.
+fn shifted_rows() -> Case {
+    Writer::nest(1, |w| {
+        let (input, output) = (w.argument(I16, 400, 0), w.argument(I16, 20 * 400, 0));
+        w.steps(true, |w, step| {
+            w.instances("shift", 20, |w, shift| {
+                w.instances("x", 400, |w, x| {
+                    w.store(output, (step * 20 + shift) * 400 + x, 0);
+                    w.when(x.get().is(GreaterOrEqual, shift), |w| {
+                        w.store(output, (step * 20 + shift) * 400 + x, input.at(step * 400 + x - shift))
+                    });
+                });
+            });
+        });
+    })
+}
+
+fn adaptive_filters() -> Case {
+    Writer::nest(256, |w| {
+        let (input, output) = (w.argument(F32, 16, 40 * 16), w.argument(F32, 16, 0));
+        let weights = w.argument(F32, 0, 40 * 16);
+        w.instances("channel", 16, |w, channel| {
+            w.steps(false, |w, step| {
+                let (error, sample) = (w.variable(F32, 1), |t| input.at((step + t) * 16 + channel));
+                w.repeat("t", 40, |w, t| w.set(error, error - weights.at(t * 16 + channel) * sample(t)));
+                let gain = w.variable(F32, error * 0.01);
+                w.repeat("t", 40, |w, t| {
+                    w.store(weights, t * 16 + channel, weights.at(t * 16 + channel) + gain * sample(t))
+                });
+                w.store(output, step * 16 + channel, error);
+            });
+        });
+    })
+}
+
+/// The energy and the peak of one field of the last 53 records.
+fn moving_totals() -> Case {
+    Writer::nest(4096, |w| {
+        let (input, output) = (w.argument(I8, 2, 2 * 52), w.argument(I32, 1, 0));
+        w.steps(true, |w, step| {
+            let (energy, peak) = (w.variable(I32, 7), w.variable(I32, -100));
+            w.repeat("t", 53, |w, t| {
+                let sample = w.variable(I32, input.at((step + t) * 2 + 1));
+                w.set(energy, energy + sample * sample);
+                w.set(peak, sample.get().is(Greater, peak).choose(sample.get(), peak));
+            });
+            w.store(output, step, energy ^ peak);
+        });
+    })
+}
+
+fn quantised_layer() -> Case {
+    Writer::nest(1, |w| {
+        let (input, output) = (w.argument(U8, 24 * 40, 0), w.argument(I32, 24 * 32, 0));
+        let weights = w.table(I8, (0..40 * 32).map(|at| at * at % 251 - 125));
+        w.steps(true, |w, step| {
+            w.instances("neuron", 32, |w, neuron| {
+                w.repeat("x", 24, |w, x| {
+                    let sum = w.variable(I32, 3);
+                    w.repeat("k", 40, |w, k| {
+                        let value = input.at((step * 24 + x) * 40 + k).to(I32);
+                        w.set(sum, sum + weights.at(k * 32 + neuron).to(I32) * value)
+                    });
+                    w.store(output, (step * 24 + x) * 32 + neuron, sum);
+                });
+            });
+        });
+    })
+}
+
+/// Half a matrix of state for each of more channels than whole vectors hold.
+fn covariances() -> Case {
+    Writer::nest(256, |w| {
+        let (input, state) = (w.argument(F32, 4 * 39, 0), w.argument(F32, 0, 16 * 39));
+        w.steps(false, |w, step| {
+            w.instances("channel", 39, |w, channel| {
+                w.repeat("i", 4, |w, i| {
+                    w.counted("j", [i.get().0, integer(I32, 4)], 1, false, |w, j| {
+                        let [left, right] = [i, j].map(|row| input.at((step * 4 + row) * 39 + channel));
+                        let at = || (i * 4 + j) * 39 + channel;
+                        w.store(state, at(), state.at(at()) * 0.9 + left * right);
+                    });
+                });
+            });
+        });
+    })
+}
+
 /// Each with what its schedule must have.
 pub fn shapes() -> Vec<(Case, &'static [&'static str])> {
     vec![
@@ -287,19 +407,29 @@ pub fn shapes() -> Vec<(Case, &'static [&'static str])> {
         (colour_stages(), &["lanes over `step`", "fuse, flatten"]),
         (sliding_window((F32, 1, 63)), &["lanes over `step`", "pair"]),
         (leaky_channels(), &["lanes over `c`", "unroll-serial"]),
+        (widened_row(), &["lanes over `x`", "phases"]),
+        (complex_line(), &["lanes over `x`", "fields"]),
+        (shifted_rows(), &["x#2: 32 lanes", "split"]),
+        (adaptive_filters(), &["lanes over `channel`", "rotate"]),
+        (moving_totals(), &["lanes over `step`", "slide"]),
+        (quantised_layer(), &["lanes over `neuron`", "dots"]),
+        (covariances(), &["lanes over `channel`", "interchange"]),
     ]
 }
 
 #[test]
 fn typical_nests_get_their_fast_forms() {
     let machine = Machine::named("avx512").unwrap();
-    for (index, (case, marks)) in shapes().into_iter().enumerate() {
+    let fault = |(index, (case, marks)): (usize, (Case, &[&str]))| {
         let compiled = compile(&case.nest, &machine);
         let text = format!("{}; {}", compiled.description(), compiled.schedule);
-        assert!(marks.iter().all(|mark| text.contains(mark)), "nest {index}: {text}\n{compiled}");
         let scalar = compile(&case.nest, &machine.without_vectors());
-        assert!(2.0 * compiled.cycles_per_step < scalar.cycles_per_step, "nest {index}");
-    }
+        let is_fast = 2.0 * compiled.cycles_per_step < scalar.cycles_per_step;
+        (!is_fast || !marks.iter().all(|mark| text.contains(mark)))
+            .then(|| format!("nest {index}: {text}\n{compiled}"))
+    };
+    let faults = shapes().into_iter().enumerate().filter_map(fault).join("\n");
+    assert!(faults.is_empty(), "{faults}");
 }
 
 #[test]

@@ -11,6 +11,7 @@ pub(super) const NEON64: Target = Target {
     macros: &["__aarch64__", "__ARM_NEON"],
     vector_bytes: 16,
     registers: 32,
+    narrowest_insert: 1,
     floats: FLOATS,
     core: &WIDE,
     syntax: Syntax::Arm("w"),

@@ -31,6 +31,7 @@ const PLAIN: Target = Target {
     macros: &[],
     vector_bytes: 0,
     registers: 16,
+    narrowest_insert: 4,
     floats: &[],
     core: &WIDE,
     syntax: Syntax::Arm("r"),

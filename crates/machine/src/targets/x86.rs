@@ -11,6 +11,7 @@ pub(super) const SSE2: Target = Target {
     macros: &["__SSE2__"],
     vector_bytes: 16,
     registers: 16,
+    narrowest_insert: 2,
     floats: FLOATS,
     core: &WIDE,
     syntax: Syntax::Sse,
@@ -25,6 +26,7 @@ pub(super) const SSE2: Target = Target {
 pub(super) const SSE4: Target = Target {
     name: "sse4",
     macros: &["__SSE4_1__"],
+    narrowest_insert: 1,
     tables: &[FROM_SSE4, FROM_SSE2, COMMON],
     shuffles,
     ..SSE2

@@ -174,12 +174,16 @@ impl Deriver<'_> {
             let cursor =
                 task.cursors.iter().find(|it| it.ring == ring && it.writes == writes && it.moves_tokens());
             let cursor = cursor.expect("a flow is between cursors");
+            let period = cursor.period as u64;
             return End {
                 low: cursor.low,
                 ahead: cursor.high - cursor.stride,
                 granule: cursor.granule,
                 rounding: if cursor.ahead > 0 { cursor.ahead } else { cursor.granule - 1 },
-                ..End::new(number, Runs::repeat(1, cursor.stride as u64))
+                ..End::new(
+                    number,
+                    Runs::only(if writes { period - 1 } else { 0 }, period, cursor.stride as u64),
+                )
             };
         }
         let mut ports = task.nodes().flat_map(|node| self.plan.network.nodes[node].ports.iter().enumerate());

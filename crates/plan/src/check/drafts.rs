@@ -92,7 +92,8 @@ fn sweep(folded: &Folded, draft: &Draft, sweep: &DraftSweep) -> Checked {
     for reach in &sweep.reaches {
         let tokens = folded.bundles.get(reach.ring).map(|bundle| bundle.tokens);
         ensure!(
-            tokens.is_some_and(|tokens| divides(draft.steps, tokens)),
+            tokens.is_some_and(|tokens| divides(reach.blocks.max(1), draft.steps)
+                && divides(draft.steps / reach.period(draft.steps), tokens)),
             "its task's steps do not divide r{}",
             reach.ring.index()
         );

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::{Checked, at, divides, each_once};
 use crate::fold::{Fold, FoldId, Folded, Form, RingId, Slice};
-use crate::network::NodeId;
+use crate::network::{Access, NodeId, Shape};
 
 pub(crate) fn folds(folded: &Folded) -> Checked {
     // Interleaving rewrites views.
@@ -66,7 +66,11 @@ fn siblings(folded: &Folded, fold: &Fold) -> Checked {
     };
     let ports = |member: NodeId| {
         let accesses = network.nodes[member].ports.iter();
-        accesses.map(|it| (folded.homes[it.stream].ring, it.shape, it.tokens, it.window, it.feedback))
+        // Windows of neighbouring tokens may differ in length.
+        let window = |it: &Access| {
+            if network.shapes[it.shape] == Shape::contiguous() { it.window.min(1) } else { it.window }
+        };
+        accesses.map(move |it| (folded.homes[it.stream].ring, it.shape, it.tokens, window(it), it.feedback))
     };
     let first = fold.members[0];
     for &member in &fold.members {
@@ -93,8 +97,11 @@ fn steps(folded: &Folded, fold: &Fold) -> Checked {
         Slice::Members { inner } => return Err(format!("slices of {inner} do not divide its members")),
         // What one pass touches is known only to the kernel.
         Slice::Passes { count } => (count, 0),
+        Slice::Firings { count } if divides(count, fold.cycles) => (count, members),
+        Slice::Firings { count } => return Err(format!("{count} slices do not divide its cycles")),
     };
-    ensure!(fold.stateless || fold.slice == Slice::Whole, "it has state, and is sliced");
+    let keeps_order = matches!(fold.slice, Slice::Whole | Slice::Firings { .. });
+    ensure!(fold.stateless || keeps_order, "it has state, and is sliced");
     ensure!(
         divides(slices, fold.steps) && fold.steps / slices * fold.cycles == node.cycles,
         "its {} steps do not make its members' {} cycles",
@@ -110,6 +117,15 @@ fn steps(folded: &Folded, fold: &Fold) -> Checked {
             "reach {port} is not that of its port"
         );
         ensure!(divides(shape.period(), tokens), "the view of port {port} does not repeat in a step");
+        ensure!(
+            !reach.is_anchored() || reach.blocks == fold.whole_steps(),
+            "reach {port} has blocks of its own"
+        );
+        let (first_step, tokens) = match fold.slice {
+            _ if reach.is_anchored() => (members, tokens),
+            Slice::Firings { count } => (members, tokens / count),
+            _ => (first_step, tokens),
+        };
         for &member in fold.members[..first_step as usize].iter().filter(|_| tokens > 0) {
             let offset = folded.access(member, port).offset;
             ensure!(
@@ -127,10 +143,13 @@ fn reaches(folded: &Folded, fold: &Fold) -> Checked {
     for reach in &fold.reaches {
         let ring = reach.ring.index();
         let tokens = folded.bundles.get(reach.ring).map(|bundle| bundle.tokens);
-        ensure!(tokens.is_some_and(|it| divides(fold.steps, it)), "its steps do not divide r{ring}");
+        ensure!(
+            tokens.is_some_and(|it| divides(fold.steps / reach.period(fold.steps), it)),
+            "its steps do not divide r{ring}"
+        );
         // The rates of a dynamic agent only stand in for the real ones.
         let is_nominal = folded.network.dynamic && fold.form == Form::Knot;
-        let is_own = reach.low >= 0 && reach.high <= folded.stride(reach.ring, fold.steps);
+        let is_own = reach.low >= 0 && reach.high <= folded.advance(reach, fold.steps);
         ensure!(!reach.writes || is_own || is_nominal, "a step writes another's positions of r{ring}");
     }
     Ok(())

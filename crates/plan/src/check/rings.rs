@@ -33,15 +33,24 @@ pub(crate) fn rings(folded: &Folded, drafts: &[Draft], rings: &IndexVec<RingId, 
     }
     for (task, draft) in working() {
         let moving = draft.cursors.iter().filter(|cursor| cursor.moves_tokens());
-        let cursors: FxHashMap<_, _> = moving.map(|cursor| ((cursor.ring, cursor.writes), cursor)).collect();
+        let cursors: FxHashMap<_, _> =
+            moving.map(|cursor| ((cursor.ring, cursor.writes, cursor.period), cursor)).collect();
         for sweep in &draft.sweeps {
             for reach in sweep.reaches.iter().filter(|reach| folded.bundles[reach.ring].tokens > 0) {
                 let (ring, users) = (&rings[reach.ring], &users[reach.ring]);
-                let it = Use { draft, sweep, reach, ring, stride: folded.stride(reach.ring, draft.steps) };
-                let ordered = if users.all == [task] && matches!(draft.kind, Kind::Serial | Kind::Parallel) {
+                let it = Use { draft, sweep, reach, ring, stride: folded.advance(reach, draft.steps) };
+                let waits_for_itself = draft.kind == Kind::Parallel
+                    && draft.reaches().any(|it| it.feedback && it.ring == reach.ring);
+                let ordered = if users.all == [task]
+                    && matches!(draft.kind, Kind::Serial | Kind::Parallel)
+                    && !waits_for_itself
+                {
                     it.is_private()
                 } else {
-                    it.is_shared(cursors.get(&(reach.ring, reach.writes)).copied(), users.writers == [task])
+                    it.is_shared(
+                        cursors.get(&(reach.ring, reach.writes, reach.period(draft.steps))).copied(),
+                        users.writers == [task],
+                    )
                 };
                 at("task ", task, at("r", reach.ring.index(), it.fits(folded).and(ordered)))?;
             }
@@ -125,7 +134,7 @@ impl Use<'_> {
 
     fn is_shared(&self, cursor: Option<&Cursor>, is_only_writer: bool) -> Checked {
         let Self { reach, stride, .. } = *self;
-        if is_only_writer && !reach.writes {
+        if is_only_writer && !reach.writes && !(reach.feedback && self.draft.kind == Kind::Parallel) {
             return Ok(());
         }
         let Some(cursor) = cursor else { return Err("it is shared, and has no cursor".into()) };
@@ -136,7 +145,7 @@ impl Use<'_> {
         let is_knot = matches!(self.draft.kind, Kind::Transitions(_));
         ensure!(
             cursor.stride == stride
-                && cursor.low <= reach.low - self.sweep.halo.lag * stride
+                && cursor.low <= reach.low - (self.sweep.halo.lag - cursor.lag).max(0) * stride
                 && (waits || is_knot),
             "its cursor does not cover its reach"
         );

@@ -26,8 +26,7 @@ fn company(folded: &Folded, folds: &[FoldId]) -> Checked {
     ensure!(folds.len() == 1 || !folds.iter().any(needs_a_task), "a knot, stream or source is not alone");
     let sites = folds.iter().map(|&fold| folded.site(fold));
     ensure!(sites.filter(|&site| site != Site::Anywhere).all_equal(), "its folds must lie apart");
-    let region = |&id: &FoldId| folded.network.nodes[folded.folds[id].members[0]].region;
-    ensure!(folds.iter().map(region).all_equal(), "its folds are of several regions");
+    ensure!(folds.iter().map(|&fold| folded.region(fold)).all_equal(), "its folds are of several regions");
     ensure!(folds.iter().map(|&fold| folded.part(fold)).all_equal(), "its folds are of several parts");
     Ok(())
 }
@@ -48,8 +47,15 @@ pub(super) fn order(folded: &Folded, folds: &[FoldId], is_parallel: bool) -> Che
         for reach in fold.reaches.iter().filter(|reach| !reach.writes) {
             let Some(&(count, last)) = written.get(&reach.ring) else { continue };
             let (id, ring) = (id.index(), reach.ring.index());
+            let is_anchored = |&user: &FoldId| {
+                folded.folds[user].reaches.iter().any(|it| it.ring == reach.ring && it.is_anchored())
+            };
+            ensure!(!folds.iter().any(is_anchored), "f{id} reads r{ring}, on which its task is anchored");
             if reach.feedback {
-                ensure!(!is_parallel, "its runs overlap, but f{id} reads their feedback on r{ring}");
+                ensure!(
+                    !is_parallel || folded.is_distant(reach),
+                    "its runs overlap, but f{id} reads their feedback on r{ring}"
+                );
                 continue;
             }
             ensure!(last < position, "f{id} reads r{ring} before it is written");
@@ -76,7 +82,9 @@ fn halos(folded: &Folded, team: &Team) -> Checked {
     for (&id, halo) in team.folds.iter().zip(halos) {
         let fold = &folded.folds[id];
         ensure!(fold.stateless, "its runs overlap, but f{} has state", id.index());
-        for reach in fold.reaches.iter().filter(|reach| folded.bundles[reach.ring].tokens > 0) {
+        for reach in
+            fold.reaches.iter().filter(|reach| folded.bundles[reach.ring].tokens > 0 && !reach.feedback)
+        {
             let stride = folded.stride(reach.ring, steps);
             let (start, end) = (-halo.lag * stride, (halo.lead + 1) * stride);
             if reach.writes {

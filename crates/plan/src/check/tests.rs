@@ -119,7 +119,7 @@ fn with_teams(test: impl FnOnce(&Folded, &[Team])) {
     let clocks = &Clocks::new(program, repetitions, flow);
     let waiting = &Waiting::find(&program.graph, flow, clocks);
     let network = network::wire(program, repetitions, flow, &Cycles::none(&program.graph), false);
-    let source = Source { program, repetitions, flow, clocks, waiting };
+    let source = Source { program, repetitions, flow, clocks, waiting, oversize_bytes: f64::INFINITY };
     let folded = fold::fold(source, network, |_, _| Company::Group(0));
     let team = |folds: &[usize], halos| Team {
         apart: None,

@@ -4,8 +4,9 @@
 //! Stateless work is not cut: any number of cores take runs of its steps. A long body that is called, not inlined, takes a
 //! time that depends on its data, so no cut would balance: with state or on a cycle, it is a task of its own.
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
 
 use super::{Team, can_share_a_task, common_steps, divide, is_divisible, is_free_of_state, make_legal};
 use crate::admission::Waiting;
@@ -94,6 +95,7 @@ pub(crate) fn cut(
         }
     }
     teams.sort_by_key(|team| team.folds[0]);
+    let units = by_region(folded, units);
     let limit = units.iter().map(|unit| unit.weight).sum::<f64>() / pieces as f64;
     for (segment, mut apart) in segments(folded, &units, fuse_bytes) {
         for part in if pieces > 1 { balance(segment, limit) } else { vec![segment] } {
@@ -161,6 +163,22 @@ fn units(folded: &Folded, cores: usize, weights: &Weights) -> Vec<Unit> {
     units
 }
 
+/// Moves each unit up to the last of its region, unless it needs one of those between them.
+fn by_region(folded: &Folded, units: Vec<Unit>) -> Vec<Unit> {
+    let (mut runs, mut last_runs) = (Vec::<Vec<Unit>>::new(), FxHashMap::default());
+    let mut filled = index_vec![0; folded.bundles.len()];
+    for unit in units {
+        let reaches = || unit.folds.iter().flat_map(|&fold| &folded.folds[fold].reaches);
+        let earliest = reaches().filter(|it| !it.writes).map(|it| filled[it.ring]).max().unwrap_or(0);
+        let run = last_runs.entry(folded.region(unit.folds[0])).or_insert(runs.len());
+        *run = if *run < earliest { runs.len() } else { *run };
+        reaches().filter(|it| it.writes).for_each(|it| filled[it.ring] = filled[it.ring].max(*run));
+        runs.resize_with(runs.len().max(*run + 1), Vec::new);
+        runs[*run].push(unit);
+    }
+    runs.into_iter().flatten().collect()
+}
+
 fn unit(folded: &Folded, cores: usize, weights: &Weights, folds: Vec<FoldId>) -> Unit {
     let (mut slack, mut weight) = (f64::INFINITY, 0.0);
     for &id in &folds {
@@ -208,9 +226,9 @@ fn segments<'a>(folded: &Folded, units: &'a [Unit], fuse_bytes: f64) -> Vec<(&'a
         ]);
         (steps, traffic, slack) =
             (num_integer::gcd(steps, own_steps), own_traffic.max(traffic), unit.slack.min(slack));
-        let region = |unit: &Unit| folded.network.nodes[folded.folds[unit.folds[0]].members[0]].region;
-        let place = |unit: &Unit| (region(unit), folded.part(unit.folds[0]), unit.site);
+        let place = |unit: &Unit| (folded.region(unit.folds[0]), folded.part(unit.folds[0]), unit.site);
         let apart = alone.or(closed).or(first_of(&[
+            (!folded.network.dynamic && place(unit).0 != place(&units[start]).0, Apart::Cores),
             (place(unit) != place(&units[start]), Apart::Place),
             (!folded.network.dynamic && pace.delays_output(), Apart::Delay),
             (traffic / steps as f64 > fuse_bytes, Apart::Size),

@@ -4,7 +4,7 @@ mod auto;
 mod grouped;
 mod halo;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fold::{Fold, FoldId, Folded, Form, RingId};
 use crate::plan::Apart;
@@ -43,10 +43,9 @@ pub(crate) fn can_share_a_task(fold: &Fold) -> bool {
 fn is_free_of_state(folded: &Folded, id: FoldId) -> bool {
     let fold = &folded.folds[id];
     fold.stateless
-        && !fold
-            .reaches
-            .iter()
-            .any(|reach| reach.feedback && folded.bundles[reach.ring].writers.contains(&id))
+        && !fold.reaches.iter().any(|reach| {
+            reach.feedback && !folded.is_distant(reach) && folded.bundles[reach.ring].writers.contains(&id)
+        })
 }
 
 /// Teams that can run for `folds`, which are in order: one if possible, with overlapping runs if `parallel`.
@@ -54,7 +53,10 @@ fn make_legal(folded: &Folded, folds: &[FoldId], parallel: bool, teams: &mut Vec
     let (mut pending, first) = (vec![folds], teams.len());
     while let Some(folds) = pending.pop() {
         let stateless = folds.iter().all(|&fold| is_free_of_state(folded, fold));
-        let team = match (first_torn_read(folded, folds), first_look_ahead(folded, folds)) {
+        let team = match (
+            first_torn_read(folded, folds).or_else(|| first_unanchored(folded, folds)),
+            first_look_ahead(folded, folds),
+        ) {
             (Some(position), _) => Err(position),
             (None, ahead) if stateless && (parallel || ahead.is_some()) => halo::halos(folded, folds)
                 .map(|halos| Team { halos: Some(halos), ..Team::serial(folds.to_vec()) }),
@@ -73,6 +75,26 @@ fn first_torn_read(folded: &Folded, folds: &[FoldId]) -> Option<usize> {
     let inside: FxHashSet<_> = folds.iter().collect();
     first_read(folded, folds, |_, ring, _| {
         !folded.bundles[ring].writers.iter().all(|writer| inside.contains(writer))
+    })
+}
+
+/// The first fold that can't join those before it, as one of them has an anchored reach: a block of those is handed over
+/// only when it is whole, and a step lies within one.
+fn first_unanchored(folded: &Folded, folds: &[FoldId]) -> Option<usize> {
+    let (mut steps, mut blocks) = (0, 1);
+    // Whether any reach of each ring so far reads, writes, and is anchored.
+    let mut rings = FxHashMap::<RingId, [bool; 3]>::default();
+    folds.iter().position(|&fold| {
+        let mut is_mixed = false;
+        for reach in &folded.folds[fold].reaches {
+            let uses = rings.entry(reach.ring).or_default();
+            uses[usize::from(reach.writes)] = true;
+            uses[2] |= reach.is_anchored();
+            is_mixed |= *uses == [true; 3];
+            blocks = num_integer::lcm(blocks, reach.blocks.max(1));
+        }
+        steps = num_integer::gcd(steps, folded.folds[fold].steps);
+        is_mixed || steps % blocks != 0
     })
 }
 

@@ -7,10 +7,11 @@ use sigmac_graph::Role;
 use sigmac_kernel::build;
 use sigmac_kernel::walk;
 use sigmac_kernel::{Kernel, Program, Record, Statement, Storage};
-use sigmac_lanes::{Output, clear_unwritten, simplify};
+use sigmac_lanes::body::{Output, clear_unwritten, promise, promise_entries, sink_locals, unguard};
+use sigmac_lanes::simplify;
 
-use super::{Folded, Form};
-use crate::network::{Node, NodeId};
+use super::{FoldId, Folded, Form};
+use crate::network::{Access, Node, NodeId};
 
 /// Beyond this many, ports that lie unalike are cheaper in the runtime's tables than in code.
 const MOST_UNROLLED_PORTS: usize = 32;
@@ -52,25 +53,20 @@ pub(crate) fn specialise(
     let mut kernel = code.kernel.clone()?;
     let variants: Vec<_> =
         instances().map(|instance| program.graph.instances[instance].variant).dedup().unique().collect();
-    for memory in &mut kernel.memories {
-        if let Storage::Field { index } = memory.storage
-            && !code.written_fields[index as usize]
-            && let Ok(bytes) = variants
-                .iter()
-                .map(|&variant| field_bytes(&program.records[variant], index))
-                .all_equal_value()
-            && may_share(index, &bytes)
-        {
-            memory.storage = Storage::Constant(bytes.into());
-        }
-    }
+    make_constant(&mut kernel, |field| {
+        let values = variants.iter().map(|&variant| field_bytes(&program.records[variant], field));
+        let bytes = values.filter(|_| !code.written_fields[field as usize]).all_equal_value().ok()?;
+        may_share(field, &bytes).then_some(bytes)
+    });
     simplify(&mut kernel);
     let (node, statements) = (&folded.network.nodes[members[0]], kernel.body.len());
-    for (declaration, ports) in (0..).zip(declarations(program, node)) {
-        if let ports @ [first, ..] = &node.ports[ports]
+    let declared = declarations(program, node);
+    let token_bytes = |access: &Access| folded.bundles[folded.homes[access.stream].ring].token_bytes;
+    for (declaration, ports) in (0..).zip(&declared) {
+        if let ports @ [first, ..] = &node.ports[ports.clone()]
             && first.writes
         {
-            let token_bytes = folded.bundles[folded.homes[first.stream].ring].token_bytes;
+            let token_bytes = token_bytes(first);
             let tokens = ports.iter().map(|port| port.tokens).collect();
             clear_unwritten(&mut kernel, &Output { declaration, token_bytes, tokens });
         }
@@ -78,8 +74,57 @@ pub(crate) fn specialise(
     if kernel.body.len() > statements {
         simplify(&mut kernel);
     }
+    sink_locals(&mut kernel);
+    unguard(&mut kernel, &|declaration| {
+        let ports =
+            |&member: &NodeId| &folded.network.nodes[member].ports[declared[declaration as usize].clone()];
+        let fewest = members.iter().flat_map(ports).map(|port| port.window + port.tokens).min()?;
+        Some((fewest, token_bytes(&ports(&members[0])[0])))
+    });
     let unsized_array = |statement: &Statement| matches!(statement, Statement::Allocate(_, bytes) if build::as_integer(bytes).is_none());
     (!walk::any_statement(&kernel.body, &unsized_array)).then_some(kernel)
+}
+
+/// Gives fields the bytes that `value` has for them.
+pub(super) fn make_constant(kernel: &mut Kernel, value: impl Fn(u32) -> Option<Vec<u8>>) {
+    for memory in &mut kernel.memories {
+        if let Storage::Field { index } = memory.storage
+            && let Some(bytes) = value(index)
+        {
+            memory.storage = Storage::Constant(bytes.into());
+        }
+    }
+}
+
+/// Tells a body of the fold what is known of the values on its inputs.
+pub(crate) fn promise_inputs(folded: &Folded, id: FoldId, kernel: &mut Kernel) {
+    let fold = &folded.folds[id];
+    for (declaration, ports) in
+        (0..).zip(declarations(folded.program, &folded.network.nodes[fold.members[0]]))
+    {
+        let values =
+            fold.reaches[ports].iter().map(|it| folded.bundles[it.ring].values.filter(|_| !it.writes));
+        if let Ok(Some(values)) = { values }.all_equal_value() {
+            promise(kernel, declaration, values);
+        }
+    }
+}
+
+/// Tells a body of the fold the range of the fields in which its members differ, and that none of them writes.
+pub(super) fn promise_fields(folded: &Folded, id: FoldId, kernel: &mut Kernel) {
+    let (program, memories) = (folded.program, kernel.memories.clone());
+    let instances = folded.folds[id].members.iter().filter_map(|&member| folded.instance(member));
+    let instances = instances.unique_by(|&it| program.graph.instances[it].variant).collect_vec();
+    let is_fixed =
+        |field: u32| program.code_of(instances[0]).is_some_and(|it| !it.written_fields[field as usize]);
+    let contents =
+        |field: u32| instances.iter().map(|&it| field_bytes(program.record_of(it), field)).collect_vec();
+    let contents = memories.iter().map(|memory| match memory.storage {
+        Storage::Field { index } if is_fixed(index) => contents(index),
+        _ => Vec::new(),
+    });
+    let contents = contents.collect_vec();
+    promise_entries(kernel, |memory| contents[memory.index()].iter().map(Vec::as_slice).collect());
 }
 
 fn is_worth_inlining(kernel: &Kernel) -> bool {
@@ -112,17 +157,12 @@ pub(super) fn form_of(folded: &Folded, members: &[NodeId], alone: bool) -> (Form
         return (Form::Source, false);
     }
     let stateless = program.graph.agent_of(instance).state.is_none();
-    if code.fire.is_none() {
-        // An instance that is left in the middle of `start` has that for state.
-        let transitions = |&member: &NodeId| {
-            folded.instance(member).map_or(1, |it| program.graph.instances[it].transitions())
-        };
-        let per_start = program.record_of(instance).transitions_per_start.filter(|&count| count > 0);
-        return (
-            Form::Actor,
-            stateless && per_start.is_some_and(|count| members.iter().all(|it| transitions(it) % count == 0)),
-        );
-    }
+    // An instance that is left in the middle of `start` has that for state.
+    let per_start = program.record_of(instance).transitions_per_start.filter(|&count| count > 0);
+    let transitions =
+        |&member: &NodeId| folded.instance(member).map_or(1, |it| program.graph.instances[it].transitions());
+    let returns = per_start.is_some_and(|count| members.iter().all(|it| transitions(it) % count == 0));
+    let stateless = stateless && (code.fire.is_some() || returns);
     let bundle = |port: usize| &folded.bundles[folded.homes[node.ports[port].stream].ring];
     let ordinary = |port: usize| {
         node.ports[port].tokens > 0
@@ -136,7 +176,7 @@ pub(super) fn form_of(folded: &Folded, members: &[NodeId], alone: bool) -> (Form
         && specialise(folded, members, |_, _| true).is_some_and(|kernel| is_worth_inlining(&kernel))
     {
         Form::Kernel
-    } else if node.ports.len() <= MOST_UNROLLED_PORTS {
+    } else if code.fire.is_some() && node.ports.len() <= MOST_UNROLLED_PORTS {
         Form::Opaque
     } else {
         Form::Actor
@@ -145,6 +185,16 @@ pub(super) fn form_of(folded: &Folded, members: &[NodeId], alone: bool) -> (Form
 }
 
 impl Folded<'_> {
+    /// Of a fold that has a kernel, with all that its members share as constants.
+    pub fn body(&self, id: FoldId) -> Kernel {
+        let (fold, expected) = (&self.folds[id], "the fold has a kernel");
+        fold.body
+            .as_deref()
+            .cloned()
+            .or_else(|| specialise(self, &fold.members, |_, _| true))
+            .expect(expected)
+    }
+
     /// Whether the ports differ only in where on one ring they start, so that an index can choose among them.
     pub fn are_alike(&self, node: NodeId, ports: Range<usize>) -> bool {
         let accesses = self.network.nodes[node].ports[ports].iter();

@@ -1,9 +1,11 @@
 //! Folds: sibling nodes that run as one loop, and the rings that hold their streams side by side.
 
 mod body;
+mod infer;
 mod interleave;
 mod siblings;
 mod slice;
+mod strands;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -12,15 +14,17 @@ use std::sync::Arc;
 use index_vec::{IndexVec, define_index_type};
 use sigmac_analysis::Repetitions;
 use sigmac_graph::InstanceId;
-use sigmac_kernel::Program;
+use sigmac_kernel::{Kernel, Program, Values};
 
 use crate::admission::{ClockId, Clocks, Flow, PartId, Waiting};
-use crate::network::{Access, Network, NodeId, StreamId};
+use crate::network::{Access, Cycle, Cycles, Network, NodeId, StreamId};
 use crate::site::Site;
-pub(crate) use body::{declarations, field_bytes, specialise};
+pub(crate) use body::{declarations, field_bytes, promise_inputs, specialise};
+pub(crate) use infer::infer;
 pub(crate) use interleave::interleave;
 pub(crate) use siblings::{Company, fold};
 pub(crate) use slice::slice;
+pub(crate) use strands::strands;
 
 define_index_type! { pub struct FoldId = u32; }
 define_index_type! { pub struct RingId = u32; }
@@ -34,6 +38,8 @@ pub(crate) struct Source<'a> {
     pub clocks: &'a Clocks,
     /// By component.
     pub waiting: &'a [Waiting],
+    /// A step or a cycle's tokens of more bytes are shared among runs. It is infinite where runs can't share them.
+    pub oversize_bytes: f64,
 }
 
 /// The program as folds and rings: what the later passes work on.
@@ -45,6 +51,7 @@ pub(crate) struct Folded<'a> {
     /// Those of the source graph. Tasks add their own to a copy.
     pub clocks: &'a Clocks,
     waiting: &'a [Waiting],
+    oversize_bytes: f64,
     pub network: Rc<Network>,
     pub folds: IndexVec<FoldId, Fold>,
     pub bundles: IndexVec<RingId, Bundle>,
@@ -59,6 +66,8 @@ pub(crate) struct Bundle {
     pub tokens: i64,
     pub token_bytes: i64,
     pub alignment: i64,
+    /// What all its tokens are made of, if that is known.
+    pub values: Option<Values>,
     pub writers: Vec<FoldId>,
     pub readers: Vec<FoldId>,
 }
@@ -74,6 +83,8 @@ pub(crate) struct Fold {
     /// Alike but for where their tokens lie and what their records hold. None needs another's tokens of the same step.
     pub members: Vec<NodeId>,
     pub form: Form,
+    /// In place of the agent's kernel: one that suits only these members, and must run in a nest.
+    pub body: Option<Rc<Kernel>>,
     pub stateless: bool,
     /// Folds of a lower level come first.
     pub level: u32,
@@ -119,6 +130,10 @@ pub enum Slice {
     Passes {
         count: i64,
     },
+    /// Each step makes the next of `count` equal parts of the cycles.
+    Firings {
+        count: i64,
+    },
 }
 
 /// Step `s` touches only the positions from `s * stride + low` to before `s * stride + high`,
@@ -130,6 +145,8 @@ pub struct Reach {
     pub feedback: bool,
     pub low: i64,
     pub high: i64,
+    /// Unless 0, it is anchored: an iteration's tokens are so many blocks, and `s` counts those instead of steps.
+    pub blocks: i64,
 }
 
 impl Fold {
@@ -139,12 +156,25 @@ impl Fold {
             / match self.slice {
                 Slice::Whole => 1,
                 Slice::Members { inner } => self.members.len() as i64 / inner,
-                Slice::Passes { count } => count,
+                Slice::Passes { count } | Slice::Firings { count } => count,
             }
     }
 }
 
 impl Reach {
+    pub(crate) fn new(ring: RingId, writes: bool, low: i64, high: i64) -> Self {
+        Self { ring, writes, feedback: false, low, high, blocks: 0 }
+    }
+
+    pub(crate) fn is_anchored(&self) -> bool {
+        self.blocks > 0
+    }
+
+    /// How many steps in a row, of `steps` in an iteration, reach the same positions.
+    pub(crate) fn period(&self, steps: i64) -> i64 {
+        if self.is_anchored() { steps / self.blocks } else { 1 }
+    }
+
     pub(crate) fn union(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high), ..self }
     }
@@ -172,6 +202,11 @@ impl Folded<'_> {
     }
 
     /// Of all its members.
+    pub fn region(&self, fold: FoldId) -> u32 {
+        self.network.nodes[self.folds[fold].members[0]].region
+    }
+
+    /// Of all its members.
     pub fn part(&self, fold: FoldId) -> PartId {
         self.flow.component(self.network.nodes[self.folds[fold].members[0]].origin).part
     }
@@ -192,9 +227,38 @@ impl Folded<'_> {
         self.bundles[ring].tokens / steps
     }
 
+    /// The positions by which the reach moves on after each of its periods.
+    pub fn advance(&self, reach: &Reach, steps: i64) -> i64 {
+        self.stride(reach.ring, steps / reach.period(steps))
+    }
+
+    /// Whether feedback comes from so far back that many runs can be under way before one needs another's tokens.
+    pub fn is_distant(&self, reach: &Reach) -> bool {
+        let bundle = &self.bundles[reach.ring];
+        let bytes = -reach.high as f64 * (bundle.token_bytes * bundle.planes()) as f64;
+        reach.feedback && bytes > (self.oversize_bytes / 2.0).max(crate::nest::MOST_CARRIED_BYTES as f64)
+    }
+
+    /// Whether all that lies before the ring's first tokens is zero bytes.
+    pub fn starts_as_zero(&self, ring: RingId) -> bool {
+        let links = self.bundles[ring].streams.iter().map(|&stream| self.network.streams[stream].link);
+        links.flat_map(|link| &self.program.graph.links[link].initial_bytes).all(|&byte| byte == 0)
+    }
+
+    /// Trip counts, innermost first, of loops over a step's firings that turn where the views do, as far as those agree.
+    pub fn firing_counts(&self, fold: &Fold) -> Vec<i64> {
+        let turns = self.network.nodes[fold.members[0]].ports.iter().flat_map(|access| {
+            self.network.firing_shape(access).1.inner.into_iter().scan(1, |below, dimension| {
+                *below *= dimension.count;
+                Some(*below)
+            })
+        });
+        crate::grid::counts(turns, fold.cycles)
+    }
+
     /// The reach of a step of `steps` in an iteration that is made of `finer` ones.
     pub fn coarsen(&self, reach: Reach, finer: i64, steps: i64) -> Reach {
-        Reach { high: reach.high + self.stride(reach.ring, steps) - self.stride(reach.ring, finer), ..reach }
+        Reach { high: reach.high + self.advance(&reach, steps) - self.advance(&reach, finer), ..reach }
     }
 
     /// Where the members reach with each port, when each makes `cycles` cycles.
@@ -207,11 +271,8 @@ impl Folded<'_> {
     pub fn reach(&self, access: &Access, cycles: i64) -> Reach {
         let (low, high) = self.network.span(access, 0, access.tokens * cycles);
         Reach {
-            ring: self.homes[access.stream].ring,
-            writes: access.writes,
             feedback: access.feedback,
-            low,
-            high,
+            ..Reach::new(self.homes[access.stream].ring, access.writes, low, high)
         }
     }
 
@@ -249,6 +310,19 @@ impl Folded<'_> {
             }
             None => self.network.nodes[node].cycles as f64 * COPY_NANOSECONDS,
         }
+    }
+
+    /// Whether its steps may be of any length: no member is on a cycle that holds less than an iteration.
+    pub fn is_free(&self, fold: FoldId, cycles: &Cycles) -> bool {
+        let mut instances = self.folds[fold].members.iter().filter_map(|&member| self.instance(member));
+        instances.all(|instance| cycles.of[instance] == Cycle::Free)
+    }
+
+    /// Gives an unsliced fold steps of a multiple of its cycles.
+    fn lengthen_steps(&mut self, id: FoldId, cycles: i64) {
+        let reaches = self.reaches(&self.folds[id].members, cycles);
+        let fold = &mut self.folds[id];
+        (fold.steps, fold.cycles, fold.reaches) = (fold.steps * fold.cycles / cycles, cycles, reaches);
     }
 
     /// Adds the fold, and notes it at its rings.

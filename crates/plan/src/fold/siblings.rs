@@ -13,7 +13,7 @@ use sigmac_kernel::Program;
 
 use super::body::{declarations, form_of};
 use super::{Bundle, Fold, Folded, Form, Home, Slice, Source};
-use crate::network::{KnotId, Network, NodeId, StreamId};
+use crate::network::{KnotId, Network, NodeId, Shape, StreamId};
 
 /// With whom a node may share a fold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,7 +30,7 @@ pub(crate) fn fold<'a>(
     network: Network,
     company: impl Fn(&Network, NodeId) -> Company,
 ) -> Folded<'a> {
-    let Source { program, repetitions, flow, clocks, waiting } = source;
+    let Source { program, repetitions, flow, clocks, waiting, oversize_bytes } = source;
     let mut folder = Folder::new(program, &network);
     let mut groups = Vec::new();
     for (level, vertices) in folder.levels().into_iter().enumerate() {
@@ -67,6 +67,7 @@ pub(crate) fn fold<'a>(
         flow,
         clocks,
         waiting,
+        oversize_bytes,
         network: network.into(),
         folds: IndexVec::new(),
         bundles,
@@ -102,6 +103,7 @@ fn add_folds(folded: &mut Folded, level: u32, members: Vec<NodeId>, alone: bool)
         folded.add(Fold {
             members,
             form,
+            body: None,
             stateless,
             level,
             cycles,
@@ -134,6 +136,7 @@ fn knot_fold(folded: &Folded, level: u32, members: Vec<NodeId>, knot: KnotId) ->
     Fold {
         members,
         form: Form::Knot,
+        body: None,
         stateless: false,
         level,
         cycles: 0,
@@ -255,6 +258,8 @@ impl<'a> Folder<'a> {
         let instance = node.instance.map(|instance| &self.program.graph.instances[instance]);
         let (agent, layout) =
             instance.map_or((-1, -1), |it| (it.agent.raw().into(), self.layouts[it.variant].into()));
+        let (declared, code) =
+            (declarations(self.program, node), node.instance.and_then(|it| self.program.code_of(it)));
         key.clear();
         key.extend([group.into(), agent, layout, node.cycles, node.site.key()]);
         for (port, access) in node.ports.iter().enumerate() {
@@ -267,7 +272,13 @@ impl<'a> Folder<'a> {
             } else {
                 [self.rings.find_mut(access.stream.raw()).into(), 0, 0]
             };
-            key.extend([declaration.into(), access.shape.raw().into(), access.tokens, access.window]);
+            // Tokens that are read where they lie, side by side, need only their start.
+            let is_in_place = access.window > 0
+                && self.network.shapes[access.shape] == Shape::contiguous()
+                && declared[declaration as usize].len() == 1
+                && code.is_some_and(|code| !code.overwrites[declaration as usize]);
+            let window = if is_in_place { -1 } else { access.window };
+            key.extend([declaration.into(), access.shape.raw().into(), access.tokens, window]);
             key.extend(place.into_iter().chain([self.network.streams[access.stream].tokens]));
         }
     }
@@ -326,6 +337,7 @@ impl<'a> Folder<'a> {
                     tokens: stream.tokens,
                     token_bytes: token_type.bytes as i64,
                     alignment: token_type.alignment as i64,
+                    values: None,
                     writers: Vec::new(),
                     readers: Vec::new(),
                 })

@@ -34,11 +34,19 @@ impl Axes {
         Self(self.0.iter().cloned().chain([(digit, count)]).collect())
     }
 
-    /// `values[index]`: a sum of strides where there is one, else a look-up.
-    pub fn choose(&self, kernel: &mut Kernel, values: &[i64]) -> Expression {
+    /// `values[index]` as a sum of strides, if there is one.
+    pub fn evenly(&self, values: &[i64]) -> Option<Expression> {
         let counts: Vec<_> = self.0.iter().map(|&(_, count)| count).collect();
-        if let Some(strides) = grid::strides(values, &counts) {
-            return sum(values[0], self.0.iter().map(|(digit, _)| digit.clone()).zip(strides));
+        Some(sum(
+            values[0],
+            self.0.iter().map(|(digit, _)| digit.clone()).zip(grid::strides(values, &counts)?),
+        ))
+    }
+
+    /// The same, or else as a look-up.
+    pub fn choose(&self, kernel: &mut Kernel, values: &[i64]) -> Expression {
+        if let Some(sum) = self.evenly(values) {
+            return sum;
         }
         let scalar =
             if values.iter().all(|&value| i32::try_from(value).is_ok()) { Scalar::I32 } else { Scalar::I64 };

@@ -2,12 +2,15 @@
 
 use index_vec::IndexVec;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use sigmac_graph::{AgentId, InstanceId, VariantId};
-use sigmac_kernel::build::{long, new_memory, place};
+use sigmac_kernel::build::{cast, long, new_memory, place};
 use sigmac_kernel::linear::Linear;
-use sigmac_kernel::walk;
 use sigmac_kernel::{Expression, Kernel, MemoryId, Place, Program, Scalar, Storage};
+use sigmac_kernel::{value, walk};
+use sigmac_lanes::body::is_walked_in_lanes;
 
+use super::axes::Axes;
 use super::{Builder, Pointer, sum};
 use crate::fold::field_bytes;
 
@@ -65,6 +68,36 @@ impl Field {
 }
 
 impl Builder<'_> {
+    /// Computes from the members' counters each integer that rises evenly with them, such as a row's number.
+    pub(super) fn close_fields(&self, body: &mut Kernel, instances: &[InstanceId], members: &Axes) {
+        /// Any two values rise evenly.
+        const FEWEST_MEMBERS: usize = 3;
+        let program = self.folded.program;
+        let code = program.code_of(instances[0]).expect("only users' agents have fields");
+        if instances.len() < FEWEST_MEMBERS || !matches!(self.sharing, Sharing::Specialise) {
+            return;
+        }
+        let mut known = FxHashMap::default();
+        walk::each_expression_mut(&mut body.body, &mut |node| {
+            let &mut Expression::Load(scalar, ref place) = node else { return };
+            let Storage::Field { index } = body.memories[place.memory].storage else { return };
+            let value = |&instance: &InstanceId| {
+                let record = program.record_of(instance);
+                let range = &record.fields[index as usize];
+                (range.end - range.start == scalar.bytes()).then_some(())?;
+                let value = value::from_bytes(scalar, &field_bytes(record, index));
+                i32::try_from(value::to_integer(scalar, value)).ok().map(i64::from)
+            };
+            let closed = || members.evenly(&instances.iter().map(value).collect::<Option<Vec<_>>>()?);
+            if !scalar.is_float()
+                && !code.written_fields[index as usize]
+                && let Some(closed) = known.entry((index, scalar)).or_insert_with(closed)
+            {
+                *node = cast(scalar, closed.clone());
+            }
+        });
+    }
+
     /// `records` remembers the one pointer to the members' records.
     pub(super) fn bind_field(
         &mut self,
@@ -78,8 +111,10 @@ impl Builder<'_> {
         let code = program.code_of(instances[0]).expect("only users' agents have fields");
         let record = program.record_of(instances[0]);
         let range = &record.fields[index as usize];
-        let written = code.written_fields[index as usize];
-        if written && (code.relocate.is_some() || code.init.is_some() || code.fini.is_some()) {
+        let written = walk::written(&body.body).contains(&memory);
+        if code.written_fields[index as usize]
+            && (code.relocate.is_some() || code.init.is_some() || code.fini.is_some())
+        {
             let memory = *records
                 .get_or_insert_with(|| self.argument("records", Pointer::Records(instances.to_vec())));
             return Field {
@@ -100,7 +135,7 @@ impl Builder<'_> {
         let (bytes, scale, stride) = match units.into_iter().all_equal_value() {
             _ if !written && values.iter().all_equal() => (values[0].clone(), 1, 0),
             // If every access is to one whole element, neighbouring members' elements can be neighbours.
-            Ok(Some(unit)) if (size as u64).is_multiple_of(unit) => {
+            Ok(Some(unit)) if (size as u64).is_multiple_of(unit) && !is_walked_in_lanes(body, memory) => {
                 let unit = unit as usize;
                 let elements = (0..size)
                     .step_by(unit)

@@ -12,7 +12,7 @@ use crate::fold::{FoldId, Folded, Form, Reach, RingId, Slice};
 
 /// Feedback this short is kept in registers or next to them, and shifted along at each step.
 const MOST_CARRIED_STEPS: i64 = 16;
-const MOST_CARRIED_BYTES: i64 = 2048;
+pub(crate) const MOST_CARRIED_BYTES: i64 = 2048;
 /// Fewer like folds in a row keep their own code and constants, as do wider ones unless there are very many.
 const SHORTEST_CHAIN: usize = 3;
 const SHORTEST_WIDE_CHAIN: usize = 33;
@@ -23,6 +23,8 @@ const FAR_BYTES: i64 = 1024;
 pub(crate) struct Local {
     /// The tokens of earlier steps that are carried in front of this step's.
     pub history: i64,
+    /// Whether some reach has both those and this step's, so that they must be copied next to each other.
+    pub is_straddled: bool,
     /// Whether it is copied from the ring before the stages, or to it after them.
     pub imported: bool,
     pub exported: bool,
@@ -35,6 +37,7 @@ pub(crate) struct Outside {
     writes: bool,
     feedback: bool,
     steps_back: i64,
+    blocks: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -67,15 +70,20 @@ impl Layout {
                 .entry(ring)
                 .or_insert_with(|| folded.bundles[ring].writers.iter().all(|writer| inside.contains(writer)))
         };
-        let all = || folds.iter().flat_map(|&fold| &folded.folds[fold].reaches);
+        let all = folds.iter().flat_map(|&fold| {
+            super::port_groups(folded, fold).into_iter().map(move |(_, reach)| (fold, reach))
+        });
         if folded.folds[folds[0]].form != Form::Opaque {
-            for reach in all().filter(|reach| !reach.writes && is_written_here(reach.ring)) {
+            for (fold, reach) in all.filter(|(_, reach)| !reach.writes && is_written_here(reach.ring)) {
                 let bundle = &folded.bundles[reach.ring];
                 let short = -reach.low <= MOST_CARRIED_STEPS * folded.stride(reach.ring, steps)
                     && -reach.low * bundle.planes() * bundle.token_bytes <= MOST_CARRIED_BYTES;
                 if !reach.feedback || short {
                     let local = layout.locals.entry(reach.ring).or_default();
                     local.history = local.history.max(-reach.low);
+                    let stride = folded.stride(reach.ring, steps);
+                    let last = reach.high + stride - folded.stride(reach.ring, folded.folds[fold].steps);
+                    local.is_straddled |= reach.low < 0 && (last > 0 || -reach.low > stride);
                 }
             }
         }
@@ -93,7 +101,7 @@ impl Layout {
     pub fn is_local(&self, folded: &Folded, reach: &Reach, steps: i64) -> bool {
         let holds =
             |local: &Local| -reach.low <= local.history && reach.high <= folded.stride(reach.ring, steps);
-        self.locals.get(&reach.ring).is_some_and(holds)
+        !reach.is_anchored() && self.locals.get(&reach.ring).is_some_and(holds)
     }
 
     pub fn carries(&self) -> bool {
@@ -102,15 +110,21 @@ impl Layout {
 
     /// The key of a reach of a step of `steps` in an iteration.
     pub fn outside(folded: &Folded, reach: &Reach, steps: i64) -> Outside {
-        let stride = folded.stride(reach.ring, steps);
+        let stride = folded.advance(reach, steps);
         let far = (stride - reach.high) * folded.bundles[reach.ring].token_bytes > FAR_BYTES;
         let steps_back = if far { (stride - reach.high) / stride } else { 0 };
-        Outside { ring: reach.ring, writes: reach.writes, feedback: reach.feedback, steps_back }
+        Outside {
+            ring: reach.ring,
+            writes: reach.writes,
+            feedback: reach.feedback,
+            steps_back,
+            blocks: reach.blocks,
+        }
     }
 
     /// All of one step's positions of a ring.
     pub fn whole_step(&self, folded: &Folded, ring: RingId, writes: bool) -> Reach {
-        Reach { ring, writes, feedback: false, low: 0, high: folded.stride(ring, self.steps) }
+        Reach::new(ring, writes, 0, folded.stride(ring, self.steps))
     }
 
     fn add_reaches(&mut self, folded: &Folded) {
@@ -210,6 +224,7 @@ pub(crate) fn are_like(folded: &Folded, first: FoldId, second: FoldId) -> bool {
     let both = || [&fold.members[..], &folded.folds[second].members[..]].concat();
     matches!(fold.form, Form::Kernel | Form::Copy)
         && fold.slice == Slice::Whole
+        && [first, second].iter().all(|&id| folded.folds[id].body.is_none())
         && signature(first) == signature(second)
         && (fold.form == Form::Copy || crate::fold::specialise(folded, &both(), |_, _| true).is_some())
 }

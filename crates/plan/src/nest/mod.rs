@@ -15,13 +15,13 @@ use std::sync::Arc;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 use sigmac_graph::InstanceId;
-use sigmac_kernel::build::{add, load, long, multiply, new_memory, new_variable, place, read, repeat};
-use sigmac_kernel::{Expression, Kernel, MemoryId, Scalar, Statement, Storage, UnitId, VariableId};
+use sigmac_kernel::build::{add, long, multiply, new_memory, new_variable, place, read, repeat};
+use sigmac_kernel::{Expression, Kernel, MemoryId, Place, Scalar, Statement, Storage, UnitId, VariableId};
 use sigmac_lanes::Nest;
 
 use crate::fold::{Bundle, FoldId, Folded, Form, Reach, RingId, declarations};
 pub(crate) use fields::Sharing;
-pub(crate) use layout::{Layout, are_like};
+pub(crate) use layout::{Layout, MOST_CARRIED_BYTES, are_like};
 
 /// What an argument of a nest points to. A nest holds no address, so like nests are compiled once.
 #[derive(Clone, Debug)]
@@ -86,6 +86,8 @@ struct Builder<'a> {
     first: VariableId,
     step: VariableId,
     locals: FxHashMap<RingId, Frame>,
+    /// The histories that are read where they are kept.
+    carried: FxHashMap<RingId, Frame>,
     /// In the order of `layout.reaches`.
     outside: Vec<Frame>,
     /// The counts of firings, and the instance at whose they start.
@@ -103,7 +105,7 @@ pub(crate) fn build(
     let mut kernel = Kernel::default();
     let [first, count, step] =
         ["first", "count", "step"].map(|name| new_variable(&mut kernel, name, Scalar::I64));
-    let (pointers, locals, outside) = Default::default();
+    let (pointers, locals, carried, outside) = Default::default();
     let mut builder = Builder {
         folded,
         layout,
@@ -114,6 +116,7 @@ pub(crate) fn build(
         first,
         step,
         locals,
+        carried,
         outside,
         limits: None,
     };
@@ -180,7 +183,11 @@ impl Builder<'_> {
             let bytes = plane * plane_bytes + reach.low * token_bytes;
             let memory =
                 self.argument(if reach.writes { "out" } else { "in" }, Pointer::Ring { reach, bytes });
-            let step_bytes = folded.stride(reach.ring, self.layout.steps) * token_bytes;
+            let step_bytes = if reach.is_anchored() {
+                0
+            } else {
+                folded.stride(reach.ring, self.layout.steps) * token_bytes
+            };
             self.outside.push(Frame { memory, origin: -bytes, plane_bytes, step_bytes });
         }
     }
@@ -192,7 +199,7 @@ impl Builder<'_> {
 
     fn frame(&self, reach: &Reach, steps: i64) -> Frame {
         if self.layout.is_local(self.folded, reach, steps) {
-            self.locals[&reach.ring]
+            *self.carried.get(&reach.ring).filter(|_| reach.low < 0).unwrap_or(&self.locals[&reach.ring])
         } else {
             self.outside_frame(reach, steps)
         }
@@ -218,7 +225,8 @@ impl Builder<'_> {
             let (memory, size) = sizes
                 .entry(arrays.find_mut(index))
                 .or_insert_with(|| (new_memory(&mut self.kernel, &name, Storage::Local), 0));
-            let (bundle, history) = (&folded.bundles[reach.ring], layout.locals[index].history);
+            let (bundle, local) = (&folded.bundles[reach.ring], layout.locals[index]);
+            let history = if local.is_straddled { local.history } else { 0 };
             let plane_bytes = (history + folded.stride(reach.ring, layout.steps)) * bundle.token_bytes;
             let origin = *size + history * bundle.token_bytes;
             self.locals.insert(reach.ring, Frame { memory: *memory, origin, plane_bytes, step_bytes: 0 });
@@ -257,7 +265,11 @@ impl Builder<'_> {
             };
             let oldest = Frame { origin: array.origin - plane_bytes, ..array };
             let newest = Frame { origin: oldest.origin + stride * bundle.token_bytes, ..array };
-            before.extend(self.copy_planes(bundle, local.history, carried, oldest));
+            if local.is_straddled {
+                before.extend(self.copy_planes(bundle, local.history, carried, oldest));
+            } else {
+                self.carried.insert(ring, Frame { origin: plane_bytes, ..carried });
+            }
             after.extend(self.copy_planes(bundle, local.history, newest, carried));
         }
     }
@@ -282,7 +294,10 @@ impl Builder<'_> {
         from: (MemoryId, Expression),
         to: (MemoryId, Expression),
     ) -> Vec<Statement> {
+        let values = bundle.values.filter(|_| matches!(self.sharing, Sharing::Specialise));
         let unit = match num_integer::gcd(bundle.alignment, bundle.token_bytes) {
+            // All loads of a ring say the same of it.
+            _ if let Some(values) = values => values.scalar,
             1 => Scalar::U8,
             2 => Scalar::U16,
             4 => Scalar::U32,
@@ -290,7 +305,8 @@ impl Builder<'_> {
         };
         let (counter, part) = self.counter("part");
         let at = |offset| add(offset, multiply(part.clone(), long(unit.bytes() as i64)));
-        let copy = Statement::Store(place(to.0, at(to.1)), load(unit, from.0, at(from.1)));
+        let from = Place { values, ..place(from.0, at(from.1)) };
+        let copy = Statement::Store(place(to.0, at(to.1)), Expression::Load(unit, Box::new(from)));
         count_to(counter, bundle.token_bytes / unit.bytes() as i64, true, vec![copy])
     }
 }

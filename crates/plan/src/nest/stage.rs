@@ -4,18 +4,22 @@ use std::ops::Range;
 
 use index_vec::IndexVec;
 use sigmac_graph::InstanceId;
-use sigmac_kernel::build::{add, binary, cast, compare, load, long, new_memory, place, read};
-use sigmac_kernel::linear::Linear;
+use sigmac_kernel::build::{
+    add, as_integer, binary, cast, compare, load, long, multiply, new_memory, place, read, subtract,
+};
+use sigmac_kernel::intrinsic::begins_transition;
 use sigmac_kernel::walk;
 use sigmac_kernel::{
     BinaryOperator, Comparison, Expression, Kernel, MemoryId, Place, Scalar, Statement, Storage, Token,
     VariableId,
 };
 
+use sigmac_lanes::body::{CYCLE, drop_transitions, limit_transitions};
+
 use super::axes::Axes;
-use super::fields::LARGEST_CONSTANT;
+use super::fields::{LARGEST_CONSTANT, Sharing};
 use super::{Builder, Pointer, count_to, port_groups, sum};
-use crate::fold::{Bundle, Fold, FoldId, Form, Slice, declarations, specialise};
+use crate::fold::{Bundle, Fold, FoldId, Form, Reach, Slice, declarations, promise_inputs, specialise};
 use crate::grid;
 use crate::network::{Access, Dimension, NodeId, Shape};
 
@@ -31,6 +35,8 @@ struct Tokens<'a> {
     /// Bytes to the oldest token: the part that all members share, and each member's for each of the ports.
     shared: Expression,
     own: Vec<i64>,
+    /// Otherwise `own` is only of the members that the first step fires.
+    is_anchored: bool,
     /// How the tokens, window included, lie from there, in positions.
     dimensions: Vec<Dimension>,
 }
@@ -43,6 +49,9 @@ struct Stage<'a> {
     all: Axes,
     /// Which pass of the body's loop a step makes.
     pass: Expression,
+    /// Which of the fold's steps in one of the nest's it is, and which firing in that.
+    repeat: Expression,
+    firing: Expression,
     tokens: Vec<Tokens<'a>>,
 }
 
@@ -56,9 +65,14 @@ impl<'a> Builder<'a> {
         let (fired, slices) = match fold.slice {
             Slice::Whole => (members.len(), 1),
             Slice::Members { inner } => (inner as usize, members.len() as i64 / inner),
-            Slice::Passes { count } => (members.len(), count),
+            Slice::Passes { count } | Slice::Firings { count } => (members.len(), count),
         };
-        let pass = if repeats % slices == 0 {
+        let pass = if fold.reaches.iter().any(Reach::is_anchored) {
+            // A call stays within a block.
+            let first =
+                binary(BinaryOperator::Remainder, read(&self.kernel, self.first), long(slices / repeats));
+            sum(0, [(add(first, read(&self.kernel, self.step)), repeats), (repeat.clone(), 1)])
+        } else if repeats % slices == 0 {
             if repeats == slices {
                 repeat.clone()
             } else {
@@ -69,9 +83,9 @@ impl<'a> Builder<'a> {
             binary(BinaryOperator::Remainder, sum(0, [(step, repeats), (repeat.clone(), 1)]), long(slices))
         };
         let (firing_loops, firings) = self.firing_loops(fold);
-        let tokens = self.locate(ids, fired, &repeat, &firings);
+        let tokens = self.locate(ids, fired, &repeat, &firings, &pass);
         let boundaries = tokens.iter().flat_map(|it| {
-            grid::boundaries(&it.own.iter().copied().step_by(it.ports.len()).collect::<Vec<_>>())
+            grid::boundaries(&it.own.iter().copied().step_by(it.ports.len()).take(fired).collect::<Vec<_>>())
         });
         let mut member_loops = Vec::new();
         let mut axes = Axes::default();
@@ -82,61 +96,69 @@ impl<'a> Builder<'a> {
         }
         let all = if fired < members.len() { axes.outside(pass.clone(), slices) } else { axes.clone() };
         let instances = members.iter().filter_map(|&member| folded.instance(member)).collect();
-        let stage = Stage { fold, instances, fired: axes, all, pass, tokens };
+        let stage =
+            Stage { fold, instances, fired: axes, all, pass, repeat, firing: firings.index(), tokens };
         let (blame, body) = match fold.form {
             Form::Copy => (None, self.copy_body(&stage)),
             Form::Opaque => (Some(self.blame(&stage)), self.opaque_body(&stage)),
             _ => {
-                let body = self.kernel_body(&stage, &members);
+                let body = self.kernel_body(&stage, ids, &members);
                 let mut traps = false;
-                walk::each_expression(&body, &mut |node| traps |= walk::is_risky_division(node));
+                walk::each_expression(&body, &mut |node| traps |= walk::traps(node));
                 (traps.then(|| self.blame(&stage)), body)
             }
         };
-        let body = self.if_counted(&stage, &repeat, &firings, body);
+        let body = self.if_counted(&stage, body);
         // An instance with state makes all its firings in a row, so that the state can stay in registers.
         let repeat_loop = (repeat_counter, repeats, fold.stateless);
-        let repeats_outside = fold.stateless && ids.len() == 1;
+        let repeats_outside = fold.stateless && ids.len() == 1 && !stage.has_few_planes(fired, repeats);
         let inner = firing_loops.into_iter().chain((!repeats_outside).then_some(repeat_loop));
         let body = blame.into_iter().chain(wrap(inner, body)).collect();
         wrap(member_loops.into_iter().chain(repeats_outside.then_some(repeat_loop)), body)
     }
 
+    /// An `I64`: the cycles that the instance has made. Unless `modulus` is 0, only its remainder by that is right.
+    fn cycle(&self, stage: &Stage, modulus: i64) -> Expression {
+        let fold = stage.fold;
+        let (repeats, slices) = (fold.steps / self.layout.steps, fold.steps / fold.whole_steps());
+        let (first, step) = (read(&self.kernel, self.first), read(&self.kernel, self.step));
+        if matches!(fold.slice, Slice::Members { .. } | Slice::Passes { .. }) {
+            let slice = sum(0, [(add(first, step), repeats), (stage.repeat.clone(), 1)]);
+            let whole = binary(BinaryOperator::Divide, slice, long(slices));
+            return sum(0, [(whole, fold.cycles), (stage.firing.clone(), 1)]);
+        }
+        let each = fold.cycles / slices;
+        let remainder = |of| binary(BinaryOperator::Remainder, of, long(modulus));
+        let before = match modulus {
+            0 => multiply(first, long(repeats * each)),
+            _ => remainder(multiply(remainder(first), long(repeats * each % modulus))),
+        };
+        sum(0, [(before, 1), (step, repeats * each), (stage.repeat.clone(), each), (stage.firing.clone(), 1)])
+    }
+
     /// A copy is of no instance, and is harmless on tokens that nobody has written.
-    fn if_counted(
-        &mut self,
-        stage: &Stage,
-        repeat: &Expression,
-        firings: &Axes,
-        body: Vec<Statement>,
-    ) -> Vec<Statement> {
-        let Some((limits, first)) = self.limits.filter(|_| !stage.instances.is_empty()) else { return body };
+    fn if_counted(&mut self, stage: &Stage, mut body: Vec<Statement>) -> Vec<Statement> {
+        let Some((limits, first)) = self.limits.filter(|_| !stage.instances.is_empty()) else {
+            drop_transitions(&mut body);
+            return body;
+        };
         let offsets: Vec<_> =
             stage.instances.iter().map(|it| 8 * (i64::from(it.raw()) - i64::from(first.raw()))).collect();
         let limit = load(Scalar::I64, limits, stage.all.choose(&mut self.kernel, &offsets));
-        let fold = stage.fold;
-        let step = add(read(&self.kernel, self.first), read(&self.kernel, self.step));
-        let slice = sum(0, [(step, fold.steps / self.layout.steps), (repeat.clone(), 1)]);
-        let whole = binary(BinaryOperator::Divide, slice, long(fold.steps / fold.whole_steps()));
-        let cycle = sum(0, [(whole, fold.cycles), (firings.index(), 1)]);
-        vec![Statement::If(compare(Comparison::Less, cycle, limit), body, Vec::new())]
+        let transitions = self.folded.program.graph.instances[stage.instances[0]].transitions() as i64;
+        let made = sum(0, [(self.cycle(stage, 0), transitions)]);
+        if walk::any_statement(&body, &begins_transition) {
+            body = limit_transitions(&mut self.kernel, body, subtract(limit.clone(), made.clone()));
+        }
+        vec![Statement::If(compare(Comparison::Less, made, limit), body, Vec::new())]
     }
 
-    /// Loops over the firings of a step that turn where the ports' views do, as far as those agree.
+    /// Where steps are slices of the firings, they stand for the outermost loop.
     fn firing_loops(&mut self, fold: &Fold) -> (Vec<Loop>, Axes) {
-        let network = &self.folded.network;
-        let mut boundaries = Vec::new();
-        for access in &network.nodes[fold.members[0]].ports {
-            let mut below = 1;
-            boundaries.extend(firing_shape(&network.shapes[access.shape], access).1.inner.iter().map(
-                |dimension| {
-                    below *= dimension.count;
-                    below
-                },
-            ));
-        }
-        let (mut loops, mut axes) = (Vec::new(), Axes::default());
-        for count in grid::counts(boundaries, fold.cycles) {
+        let (mut loops, mut axes, mut counts) =
+            (Vec::new(), Axes::default(), self.folded.firing_counts(fold));
+        counts.pop_if(|_| matches!(fold.slice, Slice::Firings { .. }));
+        for count in counts {
             let (counter, digit) = self.counter("firing");
             loops.push((counter, count, fold.stateless));
             axes = axes.outside(digit, count);
@@ -144,19 +166,28 @@ impl<'a> Builder<'a> {
         (loops, axes)
     }
 
-    fn locate(&self, ids: &[FoldId], fired: usize, repeat: &Expression, firings: &Axes) -> Vec<Tokens<'a>> {
+    fn locate(
+        &self,
+        ids: &[FoldId],
+        fired: usize,
+        repeat: &Expression,
+        firings: &Axes,
+        pass: &Expression,
+    ) -> Vec<Tokens<'a>> {
         let folded = self.folded;
         let fold = &folded.folds[ids[0]];
         let groups: Vec<_> = ids.iter().map(|&id| port_groups(folded, id)).collect();
-        let locate_group = |(group, (ports, reach)): (usize, &(Range<usize>, crate::fold::Reach))| {
+        let locate_group = |(group, (ports, reach)): (usize, &(Range<usize>, Reach))| {
             let (access, bundle) = (folded.access(fold.members[0], ports.start), &folded.bundles[reach.ring]);
             let shape = &folded.network.shapes[access.shape];
-            let (dimensions, blocks) = firing_shape(shape, access);
+            let (dimensions, blocks) = folded.network.firing_shape(access);
             let frame = self.frame(reach, fold.steps);
             let mut own = Vec::new();
             for (&id, groups) in ids.iter().zip(&groups) {
                 let frame = self.frame(&groups[group].1, fold.steps);
-                for &member in folded.folds[id].members.iter().take(fired) {
+                for &member in
+                    folded.folds[id].members.iter().take(if reach.is_anchored() { usize::MAX } else { fired })
+                {
                     own.extend(folded.network.nodes[member].ports[ports.clone()].iter().map(|access| {
                         let position = access.offset + shape.position(-access.window);
                         frame.origin
@@ -165,10 +196,15 @@ impl<'a> Builder<'a> {
                     }));
                 }
             }
+            let (advance, firings) = match fold.slice {
+                _ if !reach.is_anchored() => (folded.stride(reach.ring, fold.steps), firings.clone()),
+                Slice::Firings { count } => (0, firings.outside(pass.clone(), count)),
+                _ => (0, firings.clone()),
+            };
             let terms = [
                 (read(&self.kernel, self.step), frame.step_bytes),
-                (repeat.clone(), folded.stride(reach.ring, fold.steps) * bundle.token_bytes),
-                (position(&blocks, firings), bundle.token_bytes),
+                (repeat.clone(), advance * bundle.token_bytes),
+                (position(&blocks, &firings), bundle.token_bytes),
             ];
             Tokens {
                 ports: ports.clone(),
@@ -177,6 +213,7 @@ impl<'a> Builder<'a> {
                 memory: frame.memory,
                 shared: sum(0, terms),
                 own,
+                is_anchored: reach.is_anchored(),
                 dimensions,
             }
         };
@@ -185,8 +222,8 @@ impl<'a> Builder<'a> {
 
     /// Bytes to the oldest token of a firing on one of the ports.
     fn start(&mut self, stage: &Stage, tokens: &Tokens, element: Expression) -> Expression {
-        let own =
-            stage.fired.inside(element, tokens.ports.len() as i64).choose(&mut self.kernel, &tokens.own);
+        let members = if tokens.is_anchored { &stage.all } else { &stage.fired };
+        let own = members.inside(element, tokens.ports.len() as i64).choose(&mut self.kernel, &tokens.own);
         add(tokens.shared.clone(), own)
     }
 
@@ -270,20 +307,26 @@ impl<'a> Builder<'a> {
         around.concat()
     }
 
-    fn kernel_body(&mut self, stage: &Stage, members: &[NodeId]) -> Vec<Statement> {
+    fn kernel_body(&mut self, stage: &Stage, ids: &[FoldId], members: &[NodeId]) -> Vec<Statement> {
         let (folded, program) = (self.folded, self.folded.program);
         let agent = program.graph.instances[stage.instances[0]].agent;
         let shared =
-            specialise(folded, members, |field, bytes| self.sharing.allows(program, agent, field, bytes));
+            || specialise(folded, members, |field, bytes| self.sharing.allows(program, agent, field, bytes));
         let fully = || specialise(folded, members, |_, _| true).expect("the fold has a kernel");
-        let mut body =
-            shared.filter(|_| !matches!(stage.fold.slice, Slice::Passes { .. })).unwrap_or_else(fully);
+        let mut body = stage.fold.body.as_deref().cloned().or_else(shared).unwrap_or_else(fully);
+        if let (&[id], Sharing::Specialise) = (ids, self.sharing) {
+            promise_inputs(folded, id, &mut body);
+        }
         self.adopt_variables(&mut body);
-        let pass = if let Slice::Passes { count } = stage.fold.slice {
-            Some((take_one_pass(&mut body, &stage.pass), count))
-        } else {
-            None
-        };
+        self.close_fields(&mut body, &stage.instances, &stage.all);
+        walk::each_expression_mut(&mut body.body, &mut |node| match node {
+            Expression::Call(_, name, modulus) if **name == *CYCLE => {
+                *node = self.cycle(stage, as_integer(&modulus[0]).expect("a modulus is a constant"));
+            }
+            _ => {}
+        });
+        let pass =
+            matches!(stage.fold.slice, Slice::Passes { .. }).then(|| take_one_pass(&mut body, &stage.pass));
 
         let written = walk::written(&body.body);
         let declared = declarations(program, &folded.network.nodes[members[0]]);
@@ -338,7 +381,7 @@ impl<'a> Builder<'a> {
             }
         });
         walk::each_place_mut(&mut body.body, &mut |old| {
-            *old = self.rebind(stage, &bindings[old.memory], old, pass)
+            *old = Place { values: old.values, ..self.rebind(stage, &bindings[old.memory], old, pass) }
         });
         around[0].append(&mut body.body);
         around.concat()
@@ -359,14 +402,8 @@ impl<'a> Builder<'a> {
         });
     }
 
-    /// `pass` is the counter and trip count of a loop of which each step makes one pass.
-    fn rebind(
-        &mut self,
-        stage: &Stage,
-        binding: &Binding,
-        old: &Place,
-        pass: Option<(VariableId, i64)>,
-    ) -> Place {
+    /// `pass` is the counter of a loop of which each step makes one pass.
+    fn rebind(&mut self, stage: &Stage, binding: &Binding, old: &Place, pass: Option<VariableId>) -> Place {
         let offset = old.offset.clone();
         match (binding, old.token.clone()) {
             (Binding::Field(field), _) => field.place(offset, stage.all.index()),
@@ -374,17 +411,15 @@ impl<'a> Builder<'a> {
             (&Binding::Array(array, row, bytes), Some(Token { element, index })) => {
                 place(array, add(offset, sum(0, [(element, row * bytes), (index, bytes)])))
             }
-            (Binding::InPlace(tokens), Some(Token { element, mut index })) => {
-                if let Some((counter, count)) = pass {
-                    let passed = Linear::of(&read(&self.kernel, counter));
-                    index = Linear::of(&index).plus(&passed, -tokens.access.tokens / count).to_expression();
-                }
-                let stride = tokens.dimensions.first().map_or(0, |dimension| dimension.stride)
-                    * tokens.bundle.token_bytes;
-                place(
-                    tokens.memory,
-                    add(add(self.start(stage, tokens, element), sum(0, [(index, stride)])), offset),
-                )
+            (Binding::InPlace(tokens), Some(Token { element, index })) => {
+                let (spacing, bytes) =
+                    (tokens.dimensions.first().map_or(0, |it| it.stride), tokens.bundle.token_bytes);
+                // The pointer has moved on with the passes.
+                let moved = pass.filter(|_| !tokens.is_anchored).map(|counter| {
+                    (read(&self.kernel, counter), -tokens.bundle.tokens / stage.fold.steps * bytes)
+                });
+                let token = sum(0, [(index, spacing * bytes)].into_iter().chain(moved));
+                place(tokens.memory, add(add(self.start(stage, tokens, element), token), offset))
             }
             (_, None) => unreachable!("places on ports have a token"),
         }
@@ -399,18 +434,21 @@ enum Binding<'a> {
     Array(MemoryId, i64, i64),
 }
 
+impl Stage<'_> {
+    /// Whether the members are too few for lanes and share no tokens, like the colours of a frame. Each then takes a whole
+    /// row in turn, so that its loop can be fused with the stage before.
+    fn has_few_planes(&self, fired: usize, repeats: i64) -> bool {
+        const SHORTEST_ROW: i64 = 256;
+        let lie_apart =
+            |it: &Tokens| (it.own[it.ports.len()] - it.own[0]).abs() >= repeats * it.bundle.token_bytes;
+        (2..4).contains(&fired) && repeats >= SHORTEST_ROW && self.tokens.iter().all(lie_apart)
+    }
+}
+
 impl Tokens<'_> {
     fn count(&self) -> i64 {
         self.access.window + self.access.tokens
     }
-}
-
-/// How a firing's tokens lie, window included, and how firings follow each other.
-fn firing_shape(shape: &Shape, access: &Access) -> (Vec<Dimension>, Shape) {
-    let (within, blocks) =
-        shape.blocks_of(access.tokens).expect("wiring gives nodes only views that their firings divide");
-    let windowed = Dimension { count: access.window + access.tokens, stride: shape.stride };
-    (if access.window > 0 { vec![windowed] } else { within }, blocks)
 }
 
 /// The position of the token whose number the axes count.

@@ -61,7 +61,7 @@ pub struct Node {
     pub knot: Option<KnotId>,
     /// Whether it is in a branch of a Select, so that `cycles` is only the worst case.
     pub conditional: bool,
-    /// In a dynamic graph, only nodes of one region may share a fold or a task.
+    /// Only nodes of one region may share a fold or a task: a static part of a dynamic graph, or some strands.
     pub region: u32,
     pub site: Site,
 }
@@ -101,6 +101,15 @@ impl Network {
             let period = self.shapes[access.shape].period();
             cycles.lcm(&(period / period.gcd(&access.tokens)))
         })
+    }
+
+    /// How a firing's tokens lie, window included, and how firings follow each other.
+    pub fn firing_shape(&self, access: &Access) -> (Vec<Dimension>, Shape) {
+        let shape = &self.shapes[access.shape];
+        let (within, firings) =
+            shape.blocks_of(access.tokens).expect("wiring gives nodes only views that their firings divide");
+        let windowed = Dimension { count: access.window + access.tokens, stride: shape.stride };
+        (if access.window > 0 { vec![windowed] } else { within }, firings)
     }
 
     /// The positions from the first to just past the last of the tokens `first..end` of a port, with its window.

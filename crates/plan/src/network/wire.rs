@@ -183,7 +183,12 @@ impl Wiring<'_> {
                 false
             }
             // A pattern from outside would lengthen the steps beyond what the cycle's tokens allow.
-            (_, Cycle::Short) if !self.cycles.together(across, end.instance) => false,
+            (_, Cycle::Short)
+                if !self.cycles.together(across, end.instance)
+                    && !end.rates.total().is_multiple_of(shape.period() as u64) =>
+            {
+                false
+            }
             _ => window == 0 && shape.blocks_of(end.rates.total() as i64).is_some(),
         }
     }

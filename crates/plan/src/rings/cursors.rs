@@ -18,17 +18,20 @@ pub(super) struct Use {
     pub reach: Reach,
     pub halo: Halo,
     pub in_nest: bool,
+    /// It moves by so many positions after so many steps.
+    pub stride: i64,
+    pub period: i64,
 }
 
 impl Use {
     /// Whether a step reads beyond its own positions, which it does no further than those of its clock's tick.
-    pub fn looks_ahead(&self, stride: i64) -> bool {
-        !self.reach.writes && (self.halo.lead > 0 || self.reach.high > stride)
+    pub fn looks_ahead(&self) -> bool {
+        !self.reach.writes && !self.reach.feedback && (self.halo.lead > 0 || self.reach.high > self.stride)
     }
 
     /// How many positions beyond its own, if it does.
-    pub fn ahead(&self, stride: i64) -> i64 {
-        ((self.halo.lead - 1) * stride + self.reach.high).max(1)
+    pub fn ahead(&self) -> i64 {
+        ((self.halo.lead - 1) * self.stride + self.reach.high).max(1)
     }
 }
 
@@ -42,7 +45,8 @@ impl Users {
         for (task, draft) in drafts.iter().enumerate() {
             for sweep in &draft.sweeps {
                 for &reach in &sweep.reaches {
-                    let steps = matches!(draft.kind, Kind::Serial | Kind::Parallel);
+                    let steps =
+                        draft.kind == Kind::Serial || (draft.kind == Kind::Parallel && !reach.feedback);
                     private[reach.ring] &=
                         steps && uses[reach.ring].first().is_none_or(|first| first.task == task);
                     uses[reach.ring].push(Use {
@@ -50,6 +54,8 @@ impl Users {
                         reach,
                         halo: sweep.halo,
                         in_nest: sweep.nest.is_some(),
+                        stride: folded.advance(&reach, draft.steps),
+                        period: reach.period(draft.steps),
                     });
                 }
             }
@@ -80,30 +86,33 @@ pub(super) fn add(
             continue;
         }
         let writers: Vec<_> = uses.iter().filter(|it| it.reach.writes).map(|it| it.task).dedup().collect();
-        let mut readers = IndexMap::<usize, (Cursor, bool), FxBuildHasher>::default();
-        for it in uses.iter().filter(|it| !it.reach.writes && writers != [it.task]) {
-            let stride = folded.stride(ring, drafts[it.task].steps);
-            let (high, granule) = if it.looks_ahead(stride) {
-                (stride, bundle.tokens / drafts[it.task].ticks)
-            } else {
-                (it.reach.high, 1)
+        let mut readers = IndexMap::<(usize, i64), (Cursor, bool), FxBuildHasher>::default();
+        let waits =
+            |it: &Use| writers != [it.task] || (it.reach.feedback && drafts[it.task].kind == Kind::Parallel);
+        for it in uses.iter().filter(|it| !it.reach.writes && waits(it)) {
+            let Use { stride, period, halo, .. } = *it;
+            let (high, granule) = match it.looks_ahead() {
+                true => (stride, bundle.tokens / drafts[it.task].ticks),
+                false => (it.reach.high + halo.lead * stride, 1),
             };
+            let lag = if period > 1 { halo.lag } else { 0 };
             let own = Cursor {
-                ring,
-                writes: false,
-                stride,
-                low: it.reach.low - it.halo.lag * stride,
+                low: it.reach.low - (halo.lag - lag) * stride,
                 high,
                 granule,
                 // Within one memory, waiting for the whole tick costs less than waking for each part of it.
-                ahead: if granule > 1 && folded.network.spread { it.ahead(stride) } else { 0 },
+                ahead: if granule > 1 && folded.network.spread { it.ahead() } else { 0 },
+                period,
+                lag,
+                ..Cursor::new(ring, false, stride)
             };
-            let (all, in_nest) = readers.entry(it.task).or_insert((own, false));
+            let (all, in_nest) = readers.entry((it.task, period)).or_insert((own, false));
             *all = Cursor {
                 low: all.low.min(own.low),
                 high: all.high.max(high),
                 granule: all.granule.max(granule),
                 ahead: all.ahead.max(own.ahead),
+                lag: all.lag.max(lag),
                 ..own
             };
             *in_nest |= it.in_nest;
@@ -111,9 +120,9 @@ pub(super) fn add(
         let all_is_read = readers.values().any(|(cursor, _)| cursor.high - cursor.low >= cursor.stride);
         // Shares and channels skip the positions that are not theirs.
         let may_skip = folded.network.spread && !readers.is_empty();
-        for &task in &writers {
-            let stride = folded.stride(ring, drafts[task].steps);
-            let cursor = Cursor { ring, writes: true, stride, low: 0, high: stride, granule: 1, ahead: 0 };
+        let written = || uses.iter().filter(|it| it.reach.writes);
+        for &Use { task, stride, period, .. } in written().unique_by(|it| (it.task, it.period)) {
+            let cursor = Cursor { period, ..Cursor::new(ring, true, stride) };
             drafts[task].cursors.push(cursor);
             let may_lap = match drafts[task].kind {
                 Kind::Parallel => !all_is_read || may_skip,
@@ -125,19 +134,21 @@ pub(super) fn add(
                 drafts[task].cursors.push(Cursor { writes: false, high: Cursor::NOTHING, ..cursor });
             }
         }
-        readers.iter().for_each(|(&task, &(cursor, _))| drafts[task].cursors.push(cursor));
+        readers.iter().for_each(|(&(task, _), &(cursor, _))| drafts[task].cursors.push(cursor));
 
-        let can_mirror = matches!(writers[..], [only] if !matches!(drafts[only].kind, Kind::Transitions(_)));
+        let can_mirror = matches!(writers[..], [only] if !matches!(drafts[only].kind, Kind::Transitions(_)))
+            && !written().any(|it| it.reach.is_anchored());
         if rings[ring].before + rings[ring].after > 0 && !can_mirror {
             rings[ring].may_shrink = false;
             let twin = rings.push(Ring { capacity: ENDLESS, planes: 1, alignment: 1, ..Ring::default() });
-            for (&task, &(cursor, _)) in readers.iter().filter(|(_, (_, in_nest))| *in_nest) {
+            for (&(task, _), &(cursor, _)) in readers.iter().filter(|(_, (_, in_nest))| *in_nest) {
                 drafts[task].cursors.push(Cursor { ring: twin, ..cursor });
             }
-
+            let capacity = rings[ring].capacity;
+            let stride = written().fold(capacity, |stride, it| num_integer::gcd(stride, it.stride));
             mirrors.push((
                 *writers.last().expect("tokens have a writer"),
-                mirror_task(folded, drafts, &writers, ring, twin, rings[ring].capacity),
+                mirror_task(folded, &drafts[writers[0]], ring, twin, stride, capacity),
             ));
         }
     }
@@ -149,25 +160,22 @@ pub(super) fn add(
 /// Mirrors what all writers have finished, and then counts it on the twin, for which the nests that read wait too.
 fn mirror_task(
     folded: &Folded,
-    drafts: &[Draft],
-    writers: &[usize],
+    writer: &Draft,
     ring: RingId,
     twin: RingId,
+    stride: i64,
     capacity: i64,
 ) -> Draft {
-    let stride = writers
-        .iter()
-        .fold(capacity, |stride, &task| num_integer::gcd(stride, folded.stride(ring, drafts[task].steps)));
     // In a Kahn network no token may wait for the next.
     let stride = if folded.network.dynamic { 1 } else { stride };
-    let reach = Reach { ring, writes: true, feedback: false, low: 0, high: stride };
+    let reach = Reach::new(ring, true, 0, stride);
     let sweep = DraftSweep { reaches: vec![reach], ..DraftSweep::default() };
-    let cursor = Cursor { ring, writes: false, stride, low: 0, high: stride, granule: 1, ahead: 0 };
+    let cursor = Cursor::new(ring, false, stride);
     let batch = (capacity / stride / 4).max(1);
     let draft = Draft::new(Kind::Serial, folded.bundles[ring].tokens / stride, vec![sweep]);
     Draft {
-        clock: drafts[writers[0]].clock,
-        ticks: drafts[writers[0]].ticks,
+        clock: writer.clock,
+        ticks: writer.ticks,
         tile: batch,
         batch,
         cursors: vec![cursor, Cursor { ring: twin, writes: true, ..cursor }],

@@ -106,7 +106,6 @@ fn first_size(folded: &Folded, drafts: &[Draft], users: &Users, id: RingId, opti
     if uses.is_empty() {
         return ring;
     }
-    let stride = |task: usize| folded.stride(id, drafts[task].steps);
     ring.history = uses.iter().map(|it| -it.reach.low).fold(0, i64::max);
     ring.initial =
         initial_tokens(folded, id, ring.history).map(|(offset, bytes)| (offset, bytes.to_vec())).collect();
@@ -127,9 +126,9 @@ fn first_size(folded: &Folded, drafts: &[Draft], users: &Users, id: RingId, opti
                 shares => (turns * shares).max(1),
             };
             let steps = if private { draft.tile } else { draft.turn() * at_once };
-            let positions = (steps + it.halo.lag + it.halo.lead) * stride(it.task);
-            match !private && it.looks_ahead(stride(it.task)) {
-                true if folded.network.spread => positions + it.ahead(stride(it.task)),
+            let positions = Integer::div_ceil(&(steps + it.halo.lag + it.halo.lead), &it.period) * it.stride;
+            match !private && it.looks_ahead() {
+                true if folded.network.spread => positions + it.ahead(),
                 true => positions.max(bundle.tokens / draft.ticks),
                 false => positions,
             }
@@ -183,26 +182,26 @@ fn first_size(folded: &Folded, drafts: &[Draft], users: &Users, id: RingId, opti
         wanted = streams.map(capacity).fold(wanted, i64::max);
     }
     for it in uses.iter().filter(|it| it.in_nest) {
-        let shift = shift(folded, &it.reach, stride(it.task));
+        let shift = shift(folded, &it.reach, it.stride);
         ring.before = ring.before.max(shift - it.reach.low);
-        ring.after = ring.after.max(it.reach.high - shift - stride(it.task));
+        ring.after = ring.after.max(it.reach.high - shift - it.stride);
     }
     let roomy = (LAP_PER_MIRROR * (ring.before + ring.after))
         .min(CACHED_BYTES / (bundle.token_bytes * bundle.planes()).max(1));
     let wanted = wanted.max(ring.before + ring.after).max(if options.goal.is_none() { roomy } else { 0 });
 
-    // Laps end between the steps of writers, and if that is cheap of readers too, and then between tiles.
+    // Laps end between blocks and the steps of writers, and if that is cheap of readers too, and then between tiles.
     let in_knot = |task: usize| matches!(drafts[task].kind, Kind::Transitions(_));
-    let writers = uses.iter().filter(|it| it.reach.writes && !in_knot(it.task));
-    let mut lap = writers.fold(1, |lap, it| lap.lcm(&stride(it.task)));
-    let steps = uses.iter().map(|it| stride(it.task));
-    for length in steps.chain(uses.iter().map(|it| stride(it.task) * drafts[it.task].tile)) {
+    let writers = uses.iter().filter(|it| (it.reach.writes && !in_knot(it.task)) || it.reach.is_anchored());
+    let mut lap = writers.fold(1, |lap, it| lap.lcm(&it.stride));
+    let steps = uses.iter().map(|it| it.stride);
+    for length in steps.chain(uses.iter().map(|it| it.stride * (drafts[it.task].tile / it.period).max(1))) {
         lap = (lap / lap.gcd(&length)).checked_mul(length).filter(|&longer| longer <= wanted).unwrap_or(lap);
     }
     ring.capacity = Integer::next_multiple_of(&wanted, &lap);
     // Growth keeps to multiples of the capacity, so a reader that straddles the end now is all that ever does.
-    let straddling = uses.iter().filter(|it| it.in_nest && ring.capacity % stride(it.task) != 0);
-    ring.after += straddling.map(|it| stride(it.task) - 1).max().unwrap_or(0);
+    let straddling = uses.iter().filter(|it| it.in_nest && ring.capacity % it.stride != 0);
+    ring.after += straddling.map(|it| it.stride - 1).max().unwrap_or(0);
     if ring.after > ring.capacity {
         ring.capacity = Integer::next_multiple_of(&ring.after, &ring.capacity);
     }

@@ -24,6 +24,9 @@ pub(super) fn grow(
     sources: &[usize],
     rings: &mut IndexVec<RingId, Ring>,
 ) -> bool {
+    if drafts.iter().flat_map(|draft| &draft.cursors).any(|cursor| cursor.period > 1) {
+        return false;
+    }
     let mut writers: IndexVec<RingId, Vec<(usize, Cursor)>> = index_vec![Vec::new(); rings.len()];
     for (task, draft) in drafts.iter().enumerate() {
         draft.cursors.iter().filter(|it| it.writes).for_each(|&it| writers[it.ring].push((task, it)));

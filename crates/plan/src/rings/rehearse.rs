@@ -17,8 +17,10 @@ const FEW_LAPS: i64 = 64;
 /// Whether an iteration laps a ring so often that the rehearsal may not get through it.
 pub(super) fn is_long(drafts: &[Draft], rings: &IndexVec<RingId, Ring>) -> bool {
     let cursors = || drafts.iter().flat_map(|draft| draft.cursors.iter().map(|cursor| (draft.steps, cursor)));
-    let laps =
-        cursors().map(|(steps, it)| steps * it.stride / rings[it.ring].capacity.max(1)).max().unwrap_or(0);
+    let laps = cursors()
+        .map(|(steps, it)| steps / it.period * it.stride / rings[it.ring].capacity.max(1))
+        .max()
+        .unwrap_or(0);
     laps > FEW_LAPS && (laps as usize).saturating_mul(cursors().count()) > WORK_LIMIT / 64
 }
 
@@ -124,7 +126,9 @@ impl Stage<'_> {
 
     fn least(&mut self, ring: RingId, writes: bool) -> i64 {
         let Side { cursors, least } = &mut self.sides[ring][usize::from(writes)];
-        let counters = cursors.iter().map(|(task, cursor)| self.done[*task] * cursor.stride + cursor.low);
+        let counters = cursors.iter().map(|(task, cursor)| {
+            (self.done[*task] - cursor.lag).div_euclid(cursor.period) * cursor.stride + cursor.low
+        });
         *least.get_or_insert_with(|| counters.min().unwrap_or(i64::MAX / 4))
     }
 
@@ -138,7 +142,10 @@ impl Stage<'_> {
                 if cursor.ahead > 0 { whole.max(filled - cursor.ahead) } else { whole }
             }
         };
-        end.saturating_sub(cursor.high).div_euclid(cursor.stride).saturating_add(1)
+        end.saturating_sub(cursor.high)
+            .div_euclid(cursor.stride)
+            .saturating_add(1)
+            .saturating_mul(cursor.period)
     }
 
     fn advance(&mut self, task: usize, rings: &IndexVec<RingId, Ring>) -> bool {

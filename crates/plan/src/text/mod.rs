@@ -106,6 +106,7 @@ fn steps(steps: i64, cycles: i64, slice: Slice) -> String {
         Slice::Whole => String::new(),
         Slice::Members { inner } => format!(", sliced by members, {inner} a step"),
         Slice::Passes { count } => format!(", sliced into {count} passes"),
+        Slice::Firings { count } => format!(", sliced into {count} parts"),
     };
     format!("steps {steps}{}{slice}", when(cycles > 0, format!("cycles {cycles}")))
 }
@@ -119,8 +120,9 @@ fn verb(writes: bool) -> &'static str {
 }
 
 fn reach(reach: &Reach) -> String {
-    let Reach { ring, writes, feedback, low, high } = *reach;
-    format!("{} r{} {low}..{high}{}", verb(writes), ring.index(), when(feedback, "feedback"))
+    let Reach { ring, writes, feedback, low, high, blocks } = *reach;
+    let anchored = when(blocks > 0, format!("anchored in {blocks} blocks"));
+    format!("{} r{} {low}..{high}{}{anchored}", verb(writes), ring.index(), when(feedback, "feedback"))
 }
 
 #[cfg(test)]

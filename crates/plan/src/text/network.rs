@@ -54,7 +54,7 @@ fn like_nodes(text: &mut Text, graph: &Graph, network: &Network, members: &[Node
             first.cycles,
             first.knot.map(|knot| format!(", knot {}", knot.index())).unwrap_or_default(),
             when(first.conditional, "conditional"),
-            when(network.dynamic, format!("region {}", first.region)),
+            when(network.dynamic || first.region > 0, format!("region {}", first.region)),
             site(first.site)
         ),
     );

@@ -75,16 +75,18 @@ pub(super) fn runs(
 }
 
 pub(super) fn cursor(cursor: &Cursor) -> String {
-    let Cursor { ring, writes, stride, low, high, granule, ahead } = *cursor;
+    let Cursor { ring, writes, stride, low, high, granule, ahead, period, lag } = *cursor;
     if !cursor.moves_tokens() {
         return format!("cursor holds back r{}, stride {stride}", ring.index());
     }
     format!(
-        "cursor {} r{} {low}..{high}, stride {stride}{}{}",
+        "cursor {} r{} {low}..{high}, stride {stride}{}{}{}{}",
         verb(writes),
         ring.index(),
         when(granule != 1, format!("granule {granule}")),
-        when(ahead != 0, format!("ahead {ahead}"))
+        when(ahead != 0, format!("ahead {ahead}")),
+        when(period != 1, format!("period {period}")),
+        when(lag != 0, format!("lag {lag}"))
     )
 }
 
@@ -108,9 +110,10 @@ fn sweep(text: &mut Text, graph: &Graph, plan: &Plan, index: usize, sweep: &Swee
 
 fn operand(operand: &Operand) -> String {
     match *operand {
-        Operand::Ring { ring, mirrors, stride, shift, bytes } => format!(
-            "operand r{}, stride {stride}{}{}{}",
+        Operand::Ring { ring, mirrors, stride, shift, bytes, period } => format!(
+            "operand r{}, stride {stride}{}{}{}{}",
             ring.index(),
+            when(period != 0, format!("period {period}")),
             when(shift != 0, format!("shift {shift}")),
             when(bytes != 0, format!("{bytes:+} bytes")),
             when(mirrors, "mirrors")

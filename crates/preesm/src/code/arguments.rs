@@ -39,7 +39,7 @@ impl Value {
                 let least = if scalar.is_signed() { -count / 2.0 } else { 0.0 };
                 self.0.fract() == 0.0 && (least..least + count).contains(&self.0)
             }
-            TypeKind::Number(_) | TypeKind::Exotic => true,
+            TypeKind::Number(_) | TypeKind::Complex(_) | TypeKind::Exotic => true,
             _ => self.0 == 0.0,
         }
     }

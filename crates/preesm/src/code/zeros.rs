@@ -3,7 +3,8 @@
 
 use sigmac_c::{Binding, Linked, Name, lower};
 use sigmac_graph::Direction;
-use sigmac_lanes::{Output, clear_unwritten, simplify};
+use sigmac_lanes::body::{Output, clear_unwritten};
+use sigmac_lanes::simplify;
 
 use super::wrappers::Wrapper;
 use crate::network::Network;

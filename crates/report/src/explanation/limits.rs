@@ -1,5 +1,6 @@
 //! Why an agent was not fused, given lanes or spread over cores, and what would change that.
 
+use rustc_hash::FxHashSet;
 use sigmac_graph::{InstanceId, Reason, Role};
 use sigmac_lanes::{LoopOutcome, Obstacle};
 use sigmac_plan::{Apart, Kind};
@@ -169,10 +170,14 @@ impl Explainer<'_, '_> {
 
     fn cores(&self, place: &Place, instance: InstanceId) -> Option<Limit> {
         let (graph, plan, task) = (&self.program.graph, self.plan, place.task);
-        let stateful = || instances(plan, task).find(|&id| graph.agent_of(id).state.is_some());
+        let stages = task.sweeps.iter().flat_map(|sweep| &sweep.stages).filter(|stage| stage.is_stateless);
+        let free: FxHashSet<_> =
+            stages.flat_map(|stage| &stage.nodes).filter_map(|&node| self.instance(node)).collect();
+        let state = |id: InstanceId| graph.agent_of(id).state.as_ref().filter(|_| !free.contains(&id));
+        let stateful = || instances(plan, task).find(|&id| state(id).is_some());
         let closes_cycle =
             || task.nodes().any(|node| plan.network.nodes[node].ports.iter().any(|port| port.feedback));
-        let (why, advice) = match &graph.agent_of(instance).state {
+        let (why, advice) = match state(instance) {
             _ if task.kind == Kind::Parallel => return None,
             Some(reason) => (format!("it {}", because(reason)), Some(WINDOW)),
             None if plan.threads == 1 || self.method == "none" => return None,

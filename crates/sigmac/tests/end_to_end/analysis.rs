@@ -304,16 +304,17 @@ fn sizes_that_make_an_iteration_huge_are_named() {
     assert_eq!(sandbox.sigmac("check main.sc -p w=15360 -p h=8640").stderr, "");
 }
 
-/// Three long bodies with state, which `assert` keeps from being inlined, on a cycle that holds a quarter of an iteration.
+/// Three long bodies with state, which `goto` keeps from being inlined, on a cycle that holds a quarter of an iteration.
 const LONG_CALLS: &str = r#"
-#include <assert.h>
 #include <stddef.h>
 agent Stir() {
   interface { in<unsigned> input; out<unsigned> output; spec { input; output }; }
   unsigned state;
   void start() exchange(input x, output y) {
     for (int i = 0; i < 20000; i++) state = state * state + x;
-    assert(state != 7);
+    if (state != 7) goto done;
+    state++;
+  done:
     y = state;
   }
 }

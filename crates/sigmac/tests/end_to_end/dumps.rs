@@ -4,16 +4,17 @@ use std::fs;
 
 use crate::common::Sandbox;
 
-const PASSES: [&str; 9] = [
+const PASSES: [&str; 10] = [
     "01-network.txt",
     "02-fold.txt",
-    "03-interleave.txt",
-    "04-slice.txt",
-    "05-cut.txt",
-    "06-fuse.txt",
-    "07-clocks.txt",
-    "08-batch.txt",
-    "09-rings.txt",
+    "03-infer.txt",
+    "04-interleave.txt",
+    "05-slice.txt",
+    "06-cut.txt",
+    "07-fuse.txt",
+    "08-clocks.txt",
+    "09-batch.txt",
+    "10-rings.txt",
 ];
 
 fn starter() -> Sandbox {
@@ -34,7 +35,7 @@ fn all_passes() -> Vec<String> {
     let nests =
         (0..4).flat_map(|nest| ["build", "normalise", "vectorise"].map(|it| format!("nest-{nest}-{it}")));
     let later =
-        nests.chain(["plan".to_owned()]).zip(10..).map(|(name, number)| format!("{number}-{name}.txt"));
+        nests.chain(["plan".to_owned()]).zip(11..).map(|(name, number)| format!("{number}-{name}.txt"));
     PASSES.map(str::to_owned).into_iter().chain(later).collect()
 }
 
@@ -53,9 +54,9 @@ fn each_pass_is_written_even_if_the_build_is_cached() {
         texts
     };
     let texts = run();
-    assert!(texts[..9].iter().all(|text| text.contains("Square (n1 square)")), "{texts:#?}");
-    assert!(texts[9..21].iter().all(|text| text.contains(" is argument 0")), "{texts:#?}");
-    assert!(texts[21].contains("task 0 `numbers`: source, steps 1"), "{}", texts[21]);
+    assert!(texts[..10].iter().all(|text| text.contains("Square (n1 square)")), "{texts:#?}");
+    assert!(texts[10..22].iter().all(|text| text.contains(" is argument 0")), "{texts:#?}");
+    assert!(texts[22].contains("task 0 `numbers`: source, steps 1"), "{}", texts[22]);
     assert_eq!(run(), texts);
 }
 
@@ -64,7 +65,7 @@ fn a_dump_replaces_the_one_before_and_nothing_else() {
     let sandbox = starter();
     sandbox.sigmac("analyze main.sc --cores 2 --dump passes").text();
     let tried = names(&sandbox);
-    for part in ["05-pieces-1-cut.txt", "-pieces-4-rings.txt", "-chose-pieces-"] {
+    for part in ["06-pieces-1-cut.txt", "-pieces-4-rings.txt", "-chose-pieces-"] {
         assert!(tried.iter().any(|name| name.contains(part)), "{part}: {tried:?}");
     }
     sandbox.write("passes/41-plan-before.txt", read(&sandbox, tried.last().unwrap()));

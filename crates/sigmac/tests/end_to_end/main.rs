@@ -26,6 +26,7 @@ mod process;
 mod random_bodies;
 mod random_programs;
 mod report;
+mod reshaped;
 mod schedules;
 mod splitting;
 mod taps;

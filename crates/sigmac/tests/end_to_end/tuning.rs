@@ -49,7 +49,7 @@ fn smaller_batches_take_less_memory() {
             .unwrap()
     };
     assert!(predicted("--tuning small.toml", "memory_bytes") < predicted("", "memory_bytes"));
-    assert!(predicted("--max-latency 50us", "memory_bytes") < predicted("", "memory_bytes") / 4.0);
-    assert!(predicted("--max-latency 50us", "latency") <= 50_000.0);
+    assert!(predicted("--max-latency 10us", "memory_bytes") < predicted("", "memory_bytes") / 4.0);
+    assert!(predicted("--max-latency 10us", "latency") <= 10_000.0);
     sandbox.sigmac("check main.sc --max-latency 1ns").fails(1, "above --max-latency");
 }

@@ -107,8 +107,12 @@ impl Writer<'_> {
             _ => &[(Scalar::U16, 0), (Scalar::I32, 8)],
         };
         let token = Some(Token { element: element.clone(), index: index.clone() });
-        let place =
-            |offset| Place { memory: MemoryId::new(port), token: token.clone(), offset: long(offset) };
+        let place = |offset| Place {
+            memory: MemoryId::new(port),
+            token: token.clone(),
+            offset: long(offset),
+            values: None,
+        };
         members.iter().map(|&(scalar, offset)| (scalar, place(offset))).collect()
     }
 

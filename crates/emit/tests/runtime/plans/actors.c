@@ -38,7 +38,7 @@ void transpose(void) {
   for (int32_t y = 0; y < height; y++) {
     int32_t ports = PORTS({in, 0, SC_NONE, y * width, along}, {middle, 0, SC_NONE, y * width, along});
     TASK(SC_SERIAL, y % 2 ? "rows[1]" : "rows[20]", 1, 1, 1,
-         CURSORS({in, false, frame, y * width, (y + 1) * width, 1, 0}, writes(middle, frame)),
+         CURSORS({in, false, frame, y * width, (y + 1) * width, 1, 0, 1, 0}, writes(middle, frame)),
          SWEEPS({.actors = ACTORS({rows + y, row_spec, ports, 1})}));
   }
   for (int32_t x = 0; x < width; x++) {

@@ -49,7 +49,7 @@ void add_reader(const char *stream, int32_t ring, int64_t tokens, int64_t batch)
 }
 
 void add_writer(const char *stream, int32_t ring, int64_t tokens, int64_t batch, int64_t low) {
-  TASK(SC_WRITE, "writer", 1, 1, batch, CURSORS({ring, false, tokens, low, low + tokens, 1, 0}), .stream = stream);
+  TASK(SC_WRITE, "writer", 1, 1, batch, CURSORS({ring, false, tokens, low, low + tokens, 1, 0, 1, 0}), .stream = stream);
 }
 
 static void add_input(int32_t task) {

@@ -54,10 +54,10 @@ void add_writer(const char *stream, int32_t ring, int64_t tokens, int64_t batch,
 void end_part(void);
 
 static inline sc_cursor reads(int32_t ring, int64_t stride, int64_t window) {
-  return (sc_cursor){ring, false, stride, -window, stride, 1, 0};
+  return (sc_cursor){ring, false, stride, -window, stride, 1, 0, 1, 0};
 }
 static inline sc_cursor writes(int32_t ring, int64_t stride) {
-  return (sc_cursor){ring, true, stride, 0, stride, 1, 0};
+  return (sc_cursor){ring, true, stride, 0, stride, 1, 0, 1, 0};
 }
 static inline sc_port plain(int32_t ring) { return (sc_port){.ring = ring, .cursor = SC_NONE}; }
 

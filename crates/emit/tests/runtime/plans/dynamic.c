@@ -35,7 +35,7 @@ static void add_task(bool may_block, const agent *agents, int32_t count) {
     int32_t first_port = 0;
     for (int32_t index = 0; index < each->end_count; index++, cursors++) {
       link_end end = each->ends[index];
-      int32_t cursor = CURSORS({end.ring, end.writes, 0, -end.window, 0, 1, 0}).first;
+      int32_t cursor = CURSORS({end.ring, end.writes, 0, -end.window, 0, 1, 0, 1, 0}).first;
       int64_t initial = end.writes ? 0 : plan.rings[end.ring].history - end.window;
       if (first_cursor == SC_NONE) first_cursor = cursor;
       first_port = PORTS({.ring = end.ring, .cursor = cursor, .offset = -initial}) - index;
@@ -156,7 +156,7 @@ void backlog(void) {
   int32_t filtered = add_link("filter.output -> late.words"), counts = add_link("counts"), out = add_link("out");
   add_reader("-", in, 2, 2);
   TASK(SC_PARALLEL, "filter", 1, 2, 4, CURSORS(reads(in, 1, 1), writes(filtered, 1)),
-       SWEEPS({add_previous, OPERANDS({in, false, 1, 0, 0}, {filtered, true, 1, 0, 0}), .lag = 0}));
+       SWEEPS({add_previous, OPERANDS({in, false, 1, 0, 0, 0}, {filtered, true, 1, 0, 0, 0}), .lag = 0}));
   ADD_TASK(false, PROCESS("count", count_until_zero, IN(in, 1), OUT(counts)));
   ADD_TASK(false, PROCESS("late", read_second_first, IN(filtered), IN(counts), OUT(out)));
   add_writer("-", out, 1, 4, 0);

@@ -32,7 +32,7 @@ void sums(void) {
   add_instances("lanes[", "].sum", 4, SC_NONE, (sc_range){0});
   add_reader("-", in, 3, batch);
   TASK(SC_SERIAL, "a \"sum\"\\\n", 3, 3 * batch / 2, 3 * batch, CURSORS(reads(in, 1, 0), writes(out, 1)),
-       SWEEPS({running_sum, OPERANDS({in, false, 1, 0, 0}, {out, true, 1, 0, 0}, {SC_NONE, false, 0, 0, sum}),
+       SWEEPS({running_sum, OPERANDS({in, false, 1, 0, 0, 0}, {out, true, 1, 0, 0, 0}, {SC_NONE, false, 0, 0, sum, 0}),
                .instance = 0}));
   add_writer("-", out, 3, batch, 0);
 }
@@ -62,10 +62,10 @@ void stencil(void) {
   int32_t spoilt = RING(.capacity = 16, .per_worker = true), out = RING(.capacity = 5 * ROW + 1);
   add_reader("-", in, ROW, 2);
   TASK(SC_PARALLEL, "scribble", 1, 1, 1,
-       .sweeps = SWEEPS({scribble, OPERANDS({spoilt, false, 0, 0, 0}), .instance = SC_NONE}));
-  TASK(SC_PARALLEL, "stencil", ROW, 4, 8, CURSORS({in, false, 1, -5, 1, ROW, 0}, writes(out, 1)),
-       SWEEPS({look_back, OPERANDS({in, false, 1, 0, 0}, {middle, true, 1, 0, 0}), .lag = 3, .lead = 1},
-              {look_around, OPERANDS({middle, false, 1, 0, 0}, {out, true, 1, 0, 0}), .lag = 0}));
+       .sweeps = SWEEPS({scribble, OPERANDS({spoilt, false, 0, 0, 0, 0}), .instance = SC_NONE}));
+  TASK(SC_PARALLEL, "stencil", ROW, 4, 8, CURSORS({in, false, 1, -5, 1, ROW, 0, 1, 0}, writes(out, 1)),
+       SWEEPS({look_back, OPERANDS({in, false, 1, 0, 0, 0}, {middle, true, 1, 0, 0, 0}), .lag = 3, .lead = 1},
+              {look_around, OPERANDS({middle, false, 1, 0, 0, 0}, {out, true, 1, 0, 0, 0}), .lag = 0}));
   add_writer("-", out, ROW, 2, 0);
 }
 
@@ -93,11 +93,11 @@ void planes(void) {
   add_reader("-", in, 4, 2);
   for (int half = 0; half < 2; half++)
     TASK(SC_PARALLEL, "half", 2, 1, 2, CURSORS(reads(in, 2, 0), writes(shared, 2)),
-         SWEEPS({write_half, OPERANDS({in, false, 2, half, 0}, {shared, false, 2, 0, 4 * half}), .lag = 0}));
+         SWEEPS({write_half, OPERANDS({in, false, 2, half, 0, 0}, {shared, false, 2, 0, 4 * half, 0}), .lag = 0}));
   TASK(SC_SERIAL, "mirror", 2, 2, 4, CURSORS(reads(shared, 2, 0), writes(mirrored, 2)),
-       SWEEPS({.operands = OPERANDS({shared, true, 2, 0, 0})}));
+       SWEEPS({.operands = OPERANDS({shared, true, 2, 0, 0, 0})}));
   TASK(SC_PARALLEL, "combine", 1, 2, 2, CURSORS(reads(shared, 4, 1), reads(mirrored, 4, 0), writes(out, 1)),
-       SWEEPS({combine_planes, OPERANDS({shared, false, 4, 0, 0}, {out, true, 1, 0, 0}), .lag = 0}));
+       SWEEPS({combine_planes, OPERANDS({shared, false, 4, 0, 0, 0}, {out, true, 1, 0, 0, 0}), .lag = 0}));
   add_writer("-", out, 1, 2, 0);
 }
 

@@ -67,7 +67,7 @@ fn images_are_read_in_every_form_and_bad_ones_explained() {
     sandbox.shell_output("! ./program < deep.ppm 2> said; grep -q 'are the same file' said");
     assert_eq!(sandbox.bytes_of("deep.ppm"), clean);
 
-    if !is_installed("convert") || !is_installed("ffmpeg") {
+    if !is_installed("identify") || !is_installed("ffmpeg") {
         return;
     }
     sandbox.write("source.rgb", noise(3 * 132));

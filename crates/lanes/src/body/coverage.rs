@@ -45,19 +45,8 @@ pub fn clear_unwritten(kernel: &mut Kernel, output: &Output) {
     let storage = Storage::Port { declaration: output.declaration };
     let known = kernel.memories.position(|memory| memory.storage == storage);
     let memory = known.unwrap_or_else(|| new_memory(kernel, "output", storage));
-    let row = output.tokens.iter().copied().max().unwrap_or(0) * output.token_bytes;
     let gaps_with = |passes_left| {
-        let mut walker = Walker {
-            kernel,
-            memory,
-            output,
-            row,
-            passes_left,
-            definitions: FxHashMap::default(),
-            ranges: Ranges::default(),
-            blocks: Vec::new(),
-            reads_unwritten: false,
-        };
+        let mut walker = Walker::new(kernel, memory, output, passes_left);
         let written = walker.block(&kernel.body);
         walker.gaps(&if walker.reads_unwritten { Written::default() } else { written })
     };
@@ -69,6 +58,16 @@ pub fn clear_unwritten(kernel: &mut Kernel, output: &Output) {
         let stores = clear(kernel, memory, output, &gaps);
         kernel.body.splice(0..0, stores);
     }
+}
+
+/// Whether the block reads only those of a memory's bytes that it has written.
+pub(super) fn is_written_first(kernel: &Kernel, block: &[Statement], memory: MemoryId, bytes: i64) -> bool {
+    let whole = Output { declaration: 0, token_bytes: bytes, tokens: vec![1] };
+    [0, MOST_FOLLOWED_PASSES].into_iter().any(|passes_left| {
+        let mut walker = Walker::new(kernel, memory, &whole, passes_left);
+        walker.block(block);
+        !walker.reads_unwritten
+    })
 }
 
 /// Stores zeros in these bytes of every token.
@@ -85,7 +84,7 @@ fn clear(kernel: &mut Kernel, memory: MemoryId, output: &Output, gaps: &[Range<i
         let common = num_integer::gcd(num_integer::gcd(gap.start, gap.end), 8) as u64;
         let scalar = own.filter(|own| own.bytes() <= common).unwrap_or(integer_of(common, false));
         let offset = add(long(gap.start), multiply(read(kernel, part), long(scalar.bytes() as i64)));
-        let place = Place { memory, token: Some(token_of.clone()), offset };
+        let place = Place { memory, token: Some(token_of.clone()), offset, values: None };
         let store = Statement::Store(place, Expression::Constant(scalar, 0));
         repeat(part, long((gap.end - gap.start) / scalar.bytes() as i64), true, vec![store])
     };
@@ -189,7 +188,13 @@ struct Walker<'a> {
     reads_unwritten: bool,
 }
 
-impl Walker<'_> {
+impl<'a> Walker<'a> {
+    fn new(kernel: &'a Kernel, memory: MemoryId, output: &'a Output, passes_left: i64) -> Self {
+        let row = output.tokens.iter().copied().max().unwrap_or(0) * output.token_bytes;
+        let (definitions, ranges, blocks) = Default::default();
+        Self { kernel, memory, output, row, passes_left, definitions, ranges, blocks, reads_unwritten: false }
+    }
+
     /// The bytes of a token that may be left unwritten in any.
     fn gaps(&self, written: &Written) -> Vec<Range<i64>> {
         let (bytes, tokens) = (self.output.token_bytes, &self.output.tokens);
@@ -331,7 +336,7 @@ impl Walker<'_> {
     }
 
     fn address(&self, place: &Place) -> Expression {
-        let Token { element, index } = place.token.clone().expect("places on ports have a token");
+        let Some(Token { element, index }) = place.token.clone() else { return place.offset.clone() };
         let token = add(multiply(element, long(self.row)), multiply(index, long(self.output.token_bytes)));
         add(token, place.offset.clone())
     }

@@ -1,11 +1,10 @@
-//! Integer sums, extremes and bitwise totals over a loop's passes: each lane keeps its own, and they meet at the end.
+//! Integer sums, extremes and bitwise totals, whose operands may be taken in any order.
 
 use itertools::Itertools;
-use sigmac_kernel::build::{as_extreme, binary, compare, integer, read, select};
+use sigmac_kernel::build::{add, as_extreme, binary, compare, integer, multiply, select};
 use sigmac_kernel::walk::{each_statement, expressions, mentions};
 use sigmac_kernel::{BinaryOperator, Comparison, Expression, Statement, VariableId};
 
-use super::{Value, Vector, Vectoriser};
 use crate::rewrites::sums::flatten;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,51 +60,32 @@ impl Reduction {
         }
     }
 
-    fn apply(self, left: Expression, right: Expression) -> Expression {
+    /// What an update of such a total adds to it.
+    pub fn operand(variable: VariableId, value: &Expression) -> Option<Expression> {
+        let other = |sides: [&Expression; 2]| sides.into_iter().find(|it| !mentions(it, variable)).cloned();
+        match (Self::of_update(variable, value)?, value) {
+            (Self::By(BinaryOperator::Add), _) => {
+                let mut terms = Vec::new();
+                flatten(value, 1, &mut terms);
+                let scaled = |(term, factor): (Expression, i64)| match factor {
+                    1 => term,
+                    _ => multiply(term, integer(value.scalar(), factor)),
+                };
+                terms.into_iter().filter(|(term, _)| !mentions(term, variable)).map(scaled).reduce(add)
+            }
+            (_, Expression::Binary(_, left, right) | Expression::Select(_, left, right)) => {
+                other([left, right])
+            }
+            _ => None,
+        }
+    }
+
+    pub fn apply(self, left: Expression, right: Expression) -> Expression {
         match self {
             Self::By(operator) => binary(operator, left, right),
             Self::Extreme(comparison) => {
                 select(compare(comparison, left.clone(), right.clone()), left, right)
             }
         }
-    }
-}
-
-impl Vectoriser<'_> {
-    /// Gives each lane a total of its own, and returns a variable with the total so far.
-    pub(super) fn start_reduction(&mut self, variable: VariableId, reduction: Reduction) -> VariableId {
-        let before = self.kernel.variables.push(self.kernel.variables[variable].clone());
-        self.scope.values.insert(before, self.scope.values[&variable].clone());
-        let value = read(&self.kernel, before);
-        let counts_twice = matches!(reduction, Reduction::By(BinaryOperator::Add | BinaryOperator::Xor));
-        let start = self.vector(&if counts_twice { integer(value.scalar(), 0) } else { value });
-        self.scope.values.insert(variable, Value::Varying(start));
-        before
-    }
-
-    pub(super) fn finish_reduction(
-        &mut self,
-        variable: VariableId,
-        reduction: Reduction,
-        before: VariableId,
-    ) {
-        let mut totals = self.vector(&read(&self.kernel, variable));
-        let (scalar, all) = (totals.scalar, self.scope.lanes.clone());
-        for count in (1..self.lanes().count.ilog2()).rev().map(|power| 1 << power) {
-            self.scope.lanes.iter_mut().for_each(|lanes| (lanes.count, lanes.active) = (count, count));
-            let Vector { width, parts, .. } = self.regroup(totals, self.width(scalar));
-            let (low, high) = parts.split_at(parts.len() / 2);
-            let [low, high] =
-                [low, high].map(|parts| self.name(Vector { scalar, width, parts: parts.to_vec() }));
-            totals = self.vector(&reduction.apply(low, high));
-        }
-        self.scope.lanes = all;
-        let mut total = self.scalar(&read(&self.kernel, before), 0);
-        for lane in 0..2 {
-            let both = reduction.apply(total, self.element(&totals, lane));
-            total = self.settle(&self.name_of(variable), both);
-        }
-        self.scope.lanes.iter_mut().for_each(|lanes| _ = lanes.variables.remove(&variable));
-        self.scope.values.insert(variable, Value::Uniform(total));
     }
 }
