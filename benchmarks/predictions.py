@@ -26,7 +26,7 @@ from periods import (
     predict,
 )
 from reductions import REPOSITORY, header, row
-from speed import FOLDERS, Failure, Workload, sizes, write_noise
+from speed import FOLDERS, MEMBERS, SETS, Failure, Workload, sizes, write_noise
 
 TARGETS = {"all cores": [], "1 core": ["--cores", "1"]}
 INPUT_BYTES = 512 << 20
@@ -50,7 +50,7 @@ def periods(name: str, options: argparse.Namespace, source: Path) -> dict[str, t
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sigmac", type=Path, default=REPOSITORY / "target/release/sigmac")
-    parser.add_argument("--only", action="append", choices=FOLDERS, metavar="WORKLOAD", help="may be repeated")
+    parser.add_argument("--only", action="append", choices=FOLDERS, metavar="WORKLOAD", help="may be repeated; default: all but the rounds")
     parser.add_argument("--cc", metavar="COMMAND", help="sets CC for sigmac")
     parser.add_argument("--runs", type=int, default=5, help="the fastest counts")
     parser.add_argument("--milliseconds", type=float, default=200, help="of a run, if the input lasts")
@@ -71,7 +71,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         source = Path(work) / "input"
         write_noise(source, INPUT_BYTES)
-        for name in options.only or FOLDERS:
+        for name in options.only or [folder.name for each in SETS[:2] for folder in MEMBERS[each]]:
             cells = []
             try:
                 for target, (predicted, measured) in periods(name, options, source).items():

@@ -25,10 +25,10 @@ from typing import Any
 
 from reductions import REPOSITORY, header, row
 
-WORKLOADS = REPOSITORY / "benchmarks/workloads"
-# These are measured only when they are named.
-MORE_WORKLOADS = REPOSITORY / "benchmarks/more-workloads"
-FOLDERS = {path.parent.name: path.parent for each in (WORKLOADS, MORE_WORKLOADS) for path in sorted(each.glob("*/workload.toml"))}
+# Each is a folder under benchmarks, and has a mean of its own.
+SETS = ["workloads", "more-workloads", *(f"rounds/{path.name}" for path in sorted((REPOSITORY / "benchmarks/rounds").iterdir()))]
+MEMBERS = {each: sorted(path.parent for path in (REPOSITORY / "benchmarks" / each).glob("*/workload.toml")) for each in SETS}
+FOLDERS = {folder.name: folder for folders in MEMBERS.values() for folder in folders}
 PEERS = REPOSITORY / "benchmarks/peers"
 CC = ["cc", "-O3", "-march=native", "-ffp-contract=off"]
 PREDICTED_CORES = [16, 64]
@@ -219,21 +219,22 @@ def load(name: str, options: argparse.Namespace) -> Workload:
 
 
 def speed_table(results: Results, failed: list[str]) -> None:
-    timed = SEQUENTIAL, OPENMP, ONE_CORE, SIGMAC
-    header("workload", *(f"{name}, s" for name in timed), "1 core against C", "against the faster baseline")
-    speeds = []
-    for name, programs in results.items():
-        sequential, openmp, one_core, sigmac = seconds = [programs[each].seconds for each in timed]
-        speeds.append((sequential / one_core, min(sequential, openmp) / sigmac))
-        row(name, *(f"{each:.3f}" for each in seconds), *map(times, speeds[-1]))
-    for name in failed:
-        row(name, *[""] * len(timed), "failed", "failed")
-    if not failed:  # a mean of the survivors would flatter
-        row("geometric mean", *[""] * len(timed), *(times(statistics.geometric_mean(each)) for each in zip(*speeds)))
+    header("workload", "OpenMP, s", "sigmac, s", "speed", "1 core against C", "build, s", "MB", "OpenMP's MB")
+    for each, folders in MEMBERS.items():
+        names, speeds = [folder.name for folder in folders], []
+        for name in filter(results.__contains__, names):
+            sequential, openmp, one_core, sigmac = (results[name][it] for it in (SEQUENTIAL, OPENMP, ONE_CORE, SIGMAC))
+            speeds.append((min(sequential.seconds, openmp.seconds) / sigmac.seconds, sequential.seconds / one_core.seconds))
+            costs = f"{sigmac.build_seconds:.1f}", f"{sigmac.megabytes:.0f}", f"{openmp.megabytes:.0f}"
+            row(name, f"{openmp.seconds:.3f}", f"{sigmac.seconds:.3f}", *map(times, speeds[-1]), *costs)
+        for name in filter(failed.__contains__, names):
+            row(name, "", "", "failed", "failed", "", "", "")
+        if len(speeds) == len(names):  # a mean of the survivors would flatter
+            row(f"**mean of `{each}`**", "", "", *(f"**{times(statistics.geometric_mean(it))}**" for it in zip(*speeds)), "", "", "")
 
 
 def times(speed: float) -> str:
-    return f"{speed:.2f}×" if speed >= 1 else f"**{speed:.2f}×, a loss**"
+    return f"{speed:.2f}×"
 
 
 def peer_table(results: Results) -> None:
@@ -244,13 +245,6 @@ def peer_table(results: Results) -> None:
             row(name, peer, f"{theirs:.3f}", f"{ours:.3f}", times(theirs / ours))
         else:
             row(name, peer, "skipped", "", "")
-
-
-def cost_table(results: Results) -> None:
-    header("workload", "OpenMP build, s", "sigmac build, s", "OpenMP peak, MB", "sigmac peak, MB")
-    for name, programs in results.items():
-        both = programs[OPENMP], programs[SIGMAC]
-        row(name, *(f"{each.build_seconds:.1f}" for each in both), *(f"{each.megabytes:.0f}" for each in both))
 
 
 def prediction_table(predictions: dict[str, list[float]]) -> None:
@@ -284,14 +278,14 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--sigmac", type=Path, default=REPOSITORY / "target/release/sigmac")
     parser.add_argument("--halide-python", type=program_path, default=sys.executable, metavar="PATH", help="has `halide`")
     parser.add_argument("--gnuradio-python", type=program_path, default="/usr/bin/python3", metavar="PATH", help="has `gnuradio`")
-    parser.add_argument("--only", action="append", choices=FOLDERS, help="may be repeated; default: those of benchmarks/workloads")
+    parser.add_argument("--only", action="append", choices=FOLDERS, metavar="WORKLOAD", help="may be repeated; default: all")
     parser.add_argument("--runs", type=int, default=5, help="the fastest counts")
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--scale", type=float, default=1, help="multiplies the length of each input")
     size.add_argument("--check", action="store_true", help="use the small sizes, whose times mean nothing")
     parser.add_argument("--update", type=Path, metavar="PAGE", help="also replace the tables between this page's markers")
     options = parser.parse_args()
-    options.only = options.only or [name for name, folder in FOLDERS.items() if folder.parent == WORKLOADS]
+    options.only = options.only or list(FOLDERS)
     if options.runs < 1 or options.scale <= 0:
         parser.error("nothing to measure")
     if not options.sigmac.is_file():
@@ -321,13 +315,14 @@ def main() -> None:
             print(f"measuring {name}", file=sys.stderr)
             workload = load(name, options)
             try:
-                results[name], predictions[name] = bench.measure(workload), bench.predict(workload)
+                results[name] = bench.measure(workload)
+                if FOLDERS[name] in MEMBERS["workloads"]:
+                    predictions[name] = bench.predict(workload)
             except Failure as failure:
                 print(f"{name} failed: {failure}", file=sys.stderr)
                 failed.append(name)
         tables["speed"] = show(lambda: speed_table(results, failed))
         tables["peers"] = show(lambda: peer_table(results))
-        tables["costs"] = show(lambda: cost_table(results))
         tables["overheads"] = show(bench.overheads)
         tables["predictions"] = show(lambda: prediction_table(predictions))
     if options.update:
