@@ -31,22 +31,28 @@ static inline void sc_bitset_add(const sc_bitset *set, int32_t member) { sc_bits
 // May be true of a set that has just been emptied, until a take has failed.
 static inline bool sc_bitset_any(const sc_bitset *set) { return atomic_load(set->levels[set->top]); }
 
-// Removes and returns the greatest or the least member, or SC_NONE.
-static inline int32_t sc_bitset_take(const sc_bitset *set, bool greatest) {
+// The bit whose number shares the most leading binary digits with `target`.
+static inline int sc_nearest_bit(uint64_t bits, uint32_t target) {
+  static const uint64_t has_digit[] = {0xaaaaaaaaaaaaaaaa, 0xcccccccccccccccc, 0xf0f0f0f0f0f0f0f0,
+                                       0xff00ff00ff00ff00, 0xffff0000ffff0000, 0xffffffff00000000};
+  if (target == 63) return 63 - __builtin_clzll(bits);
+  for (int digit = 5; target && digit >= 0; digit--) {
+    uint64_t alike = bits & (target >> digit & 1 ? has_digit[digit] : ~has_digit[digit]);
+    if (alike) bits = alike;
+  }
+  return __builtin_ctzll(bits);
+}
+
+// The member that is nearest to `target` in that sense, or SC_NONE.
+static inline int32_t sc_bitset_find(const sc_bitset *set, int64_t target) {
   int level = set->top;
   uint32_t index = 0;
   for (;;) {
     SC_SHARED uint64_t *word = &set->levels[level][index];
     uint64_t bits = atomic_load(word);
     if (bits) {
-      int chosen = greatest ? 63 - __builtin_clzll(bits) : __builtin_ctzll(bits);
-      uint64_t bit = (uint64_t)1 << chosen;
-      if (level > 0) {
-        level--;
-        index = index * 64 + chosen;
-      } else if (atomic_fetch_and(word, ~bit) & bit) {
-        return index * 64 + chosen;
-      }
+      index = index * 64 + sc_nearest_bit(bits, target >> 6 * level & 63);
+      if (!level--) return index;
       continue;
     }
     if (level == set->top) return SC_NONE;
@@ -55,6 +61,20 @@ static inline int32_t sc_bitset_take(const sc_bitset *set, bool greatest) {
     if (atomic_load(word)) sc_bitset_mark(set, level + 1, index);
     level = set->top;
     index = 0;
+  }
+}
+
+// False if it was no member.
+static inline bool sc_bitset_remove(const sc_bitset *set, uint32_t member) {
+  uint64_t bit = (uint64_t)1 << member % 64;
+  return atomic_fetch_and(&set->levels[0][member / 64], ~bit) & bit;
+}
+
+// Removes and returns the greatest or the least member, or SC_NONE.
+static inline int32_t sc_bitset_take(const sc_bitset *set, bool greatest) {
+  for (;;) {
+    int32_t member = sc_bitset_find(set, greatest ? INT64_MAX : 0);
+    if (member == SC_NONE || sc_bitset_remove(set, member)) return member;
   }
 }
 

@@ -31,8 +31,11 @@ typedef struct {
   const char *path;  // "-" is standard input or output
   int descriptor;
   bool owned, created, regular, exclusive;
-  bool is_untouched;          // an output with a codec, which is left as it was until there is something to write
-  struct sc_file_tail *tail;  // of an output that is written in whole blocks, or NULL
+  bool is_untouched;           // an output with a codec, which is left as it was until there is something to write
+  struct sc_file_tail *tail;   // of an output that is written in whole blocks, or NULL
+  struct sc_mapping *mapping;  // of an output that may be mapped, or NULL
+  bool is_narrow_pipe;         // it has the buffer that it came with
+  int64_t gauged_bytes, gauged_since;  // of such a pipe
   uint64_t device, inode;
   int64_t origin;  // the offset of its first byte
 } sc_file;
@@ -52,6 +55,22 @@ void sc_file_replace_start(sc_file *file, int64_t total, int32_t old_size, const
 const char *sc_file_place(const sc_file *file);
 // Flushes what agents printed, if `always` or if printing has failed. The reader may be gone; other errors are fatal.
 void sc_flush_printed(bool always);
+
+// For a stream with `expected_bytes`. Offsets count the file's bytes from its `origin`. Between opening and closing,
+// any thread may call the others, and only what is committed outlasts a failure.
+// Returns the place of byte 0, or NULL if the file stays as it is. It has `written` bytes, and should get `size`.
+char *sc_mapping_open(sc_file *file, int64_t written, int64_t size);
+// Before any of the mapped bytes up to `end` is touched.
+void sc_mapping_extend(sc_file *file, int64_t end);
+// Also beyond the size. The bytes may be in their place already.
+void sc_mapping_write(sc_file *file, int64_t at, const char *bytes, int64_t size);
+// All before `end` have been written.
+void sc_mapping_commit(sc_file *file, int64_t end);
+// Returns a block that the caller should prepare, since writing is about to reach `end`, or SC_NONE.
+int64_t sc_mapping_claim(sc_file *file, int64_t end);
+void sc_mapping_prepare(sc_file *file, int64_t block);
+// Further writes follow what has been committed.
+void sc_mapping_close(sc_file *file);
 
 // Only if the program has a `watch`: queues the parked streams whose files are ready. It may wait for one, or an alarm.
 void sc_watch(struct sc_worker *worker, bool wait);

@@ -55,7 +55,8 @@ typedef struct {
   // In a task of transitions stride is 0, and the counter follows the exchanges: the next token's position plus `low`.
   int64_t stride, low, high, granule;
   int64_t ahead;  // unless 0, the most that the rounding adds
-  // In the above, step s counts as s / period, and as (s - lag) / period where a reader frees positions. Both round down.
+  // In the above, step s counts as s / period, and as (s - lag) / period where a reader frees positions. Both round
+  // down.
   int64_t period, lag;
 } sc_cursor;
 
@@ -167,6 +168,9 @@ typedef struct {
   int64_t unit;         // of a stream: the tokens of one of that instance's firings
   bool may_block;       // in user code
   bool on_main_thread;  // a plan with such a task has no streams
+  // Of a stream whose ring only nests use besides, as a plain array: the positions after which all of them are between
+  // steps, and the alignment that they need. Else both are 0.
+  int64_t loan_granule, loan_alignment;
 } sc_task;
 
 // Counts how far the input lets tasks run, in ticks. It is the rule's result, scaled from one iteration to another.

@@ -187,9 +187,8 @@ static void create_gates(sc_program *program) {
 }
 
 sc_options sc_default_options(const sc_plan *plan) {
-  return (sc_options){.iterations = SC_FOREVER,
-                      .most_link_bytes = 1 << 30,
-                      .threads = SC_THREADS ? sc_min(sc_max(plan->threads, 1), SC_MOST_THREADS) : 1};
+  int32_t threads = plan->threads > 1 ? sc_min(sc_min(plan->threads, sc_pool_processors()), SC_MOST_THREADS) : 1;
+  return (sc_options){.iterations = SC_FOREVER, .most_link_bytes = 1 << 30, .threads = threads};
 }
 
 void sc_program_create(sc_program *program) {

@@ -31,6 +31,10 @@ typedef struct {
   SC_SHARED int64_t whole, last;
 } sc_clock_state;
 
+// How short a run a worker will make. It has a queue for each of the first two.
+typedef enum { SC_FULL_RUN, SC_SHORT_RUN, SC_LAST_RESORT } sc_urge;
+enum { SC_QUEUES = 2 };
+
 typedef struct sc_job {
   const sc_task *task;
   sc_range cursors;  // of the program's `job_cursors`
@@ -58,6 +62,11 @@ typedef struct sc_job {
   int32_t first_to_check;    // the constraint that last held it back: no wake-up passes the earlier ones again
   bool is_deferred;
   struct sc_job *next_deferred;
+  SC_SHARED int32_t timed_steps, timed_nanoseconds;  // of its latest run on a worker that was alone, or 0
+
+  // The workers that have a run of a concurrent job under way, in the order of their steps.
+  SC_SHARED bool are_runs_locked;
+  sc_worker *first_run, *last_run;
 } sc_job;
 
 // Where an actor stands in one of its ports.
@@ -134,6 +143,7 @@ struct sc_worker {
   jmp_buf *on_end;            // where sc_end goes
   const sc_stack *stack;      // NULL if it runs on its caller's
   int64_t polled_at, run_began_at, idle_at, busy_since;
+  int64_t run_ends_at;   // if it is alone: as far as can be told ahead
   int32_t next_overdue;  // job
   int64_t *limits;       // a copy of the program's, for nests
   int32_t limits_version;
@@ -141,12 +151,17 @@ struct sc_worker {
   struct sc_worker_log *log;
 
   // What other workers look at.
-  SC_OWN_LINE sc_bitset ready;
-  sc_bitset short_runs;                  // jobs that may be able to run, but not a full batch
-  SC_OWN_LINE SC_SHARED bool attentive;  // it is between runs and awake, so its jobs need no stealing
-  sc_job *SC_SHARED concurrent_job;      // the run under way, if of a concurrent job
-  SC_SHARED int64_t concurrent_first;
+  SC_OWN_LINE sc_bitset queues[SC_QUEUES];  // by urge: jobs that may be able to make such a run
+  SC_OWN_LINE SC_SHARED bool attentive;     // it is between runs and awake, so its jobs need no stealing
+  sc_worker *earlier_run, *later_run;       // in its job's list
+  int64_t run_first;                        // step
 };
+
+// A stream's own memory, which nests use in place of its ring. See loans.h.
+typedef struct {
+  int64_t from, to;  // positions
+  char *start;       // of the first
+} sc_loan;
 
 typedef struct sc_stream {
   sc_file *file;
@@ -159,9 +174,11 @@ typedef struct sc_stream {
   int64_t filled;            // after the end of the input: its bytes and the zeros behind them
   SC_SHARED int64_t padded;  // in a dynamic plan: the step up to which zeros follow
   int64_t known_steps;       // that its file held when it was opened
-  SC_SHARED int64_t bytes;   // moved so far
-  SC_SHARED bool ended;      // by the end of the input, or the loss of the reader
-  SC_SHARED bool parked;     // until its file is ready
+  int64_t expected_bytes;    // of an output that its host may map, until that is tried
+  sc_loan loan;
+  SC_SHARED int64_t bytes;  // moved so far
+  SC_SHARED bool ended;     // by the end of the input, or the loss of the reader
+  SC_SHARED bool parked;    // until its file is ready
 } sc_stream;
 
 typedef struct {
@@ -169,7 +186,7 @@ typedef struct {
   int32_t threads;
   sc_ending ending;  // for the inputs that leave it open
   bool stats;
-  const char *trace, *profile;
+  const char *stats_json, *trace, *profile;
 } sc_options;
 
 enum { SC_MOST_THREADS = 4096 };
@@ -203,17 +220,19 @@ struct sc_program {
       bounds_version;  // they count the changes to those, and to clocks' `whole` and `last`
 
   int32_t file_count, stream_count;
-  sc_file *files;  // the streams', then the trace, the taps' and the profile
+  sc_file *files;  // the streams', then the taps', then the reports
   sc_stream *streams;
+  const sc_loan * SC_SHARED * loans;  // by ring; NULL if there can be none
   bool sources_may_block;
 
   sc_worker *workers;
-  sc_bitset short_transfers;  // streams that may be able to move less than a batch, which is worth putting off
+  sc_bitset offers[SC_QUEUES];  // all workers whose queue may be stolen from, and some whose queue no longer may
+  sc_bitset short_transfers;    // streams that may be able to move less than a batch, which is worth putting off
   bool needs_main_thread;
   sc_bitset main_jobs;  // those that others have left for the main thread
   struct sc_pool *pool;
   struct sc_watch *watch;  // NULL in a library, whose streams get ready only between calls
-  struct sc_log *log;      // NULL unless --stats or --trace
+  struct sc_log *log;      // NULL unless runs are timed for a report
   int64_t clock_overhead;
 
   volatile SC_SHARED bool stop_requested;  // by a signal or a closed pipe

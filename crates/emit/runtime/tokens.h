@@ -10,6 +10,9 @@ typedef struct sc_codec {
   int64_t (*read)(struct sc_codec *codec, int64_t at, char *bytes, int64_t size);
   void (*stop_reading)(struct sc_codec *codec);
   int64_t (*write)(struct sc_codec *codec, const char *bytes, int64_t size);
+  int64_t (*offset)(const struct sc_codec *codec, int64_t at);
+  void (*write_at)(const struct sc_codec *codec, int64_t at, const char *bytes, int64_t size);
+  void (*unmap)(struct sc_codec *codec, int64_t at);
   bool (*finish)(struct sc_codec *codec);
   bool (*is_held)(const struct sc_codec *codec);
   bool was_held;      // at its latest write
@@ -46,6 +49,22 @@ static inline const char *sc_tokens_fault(const sc_file *file) { return file->co
 
 static inline int64_t sc_tokens_write(sc_file *file, const char *bytes, int64_t size) {
   return file->codec ? file->codec->write(file->codec, bytes, size) : sc_file_write(file, bytes, size);
+}
+
+// For an output that has been written to: the bytes of the file that hold its tokens' first `at`.
+static inline int64_t sc_tokens_offset(const sc_file *file, int64_t at) {
+  return file->codec ? file->codec->offset(file->codec, at) : at;
+}
+
+// As sc_mapping_write, for whole tokens.
+static inline void sc_tokens_write_at(sc_file *file, int64_t at, const char *bytes, int64_t size) {
+  file->codec ? file->codec->write_at(file->codec, at, bytes, size) : sc_mapping_write(file, at, bytes, size);
+}
+
+// As sc_mapping_close, after `at` bytes of tokens.
+static inline void sc_tokens_unmap(sc_file *file, int64_t at) {
+  sc_mapping_close(file);
+  if (file->codec) file->codec->unmap(file->codec, at);
 }
 
 // As sc_file_stop_reading. With a format, the file is left after what the codec has read of it.

@@ -7,12 +7,12 @@ use crate::locals::local_bytes;
 use crate::{FileKind, Host, SourceFile};
 
 /// Upper bounds of what the runtime allocates for each.
-const TASK_BYTES: u64 = 768;
-const RING_BYTES: u64 = 336;
+const TASK_BYTES: u64 = 864;
+const RING_BYTES: u64 = 344;
 const CURSOR_BYTES: u64 = 160;
 const ACTOR_BYTES: u64 = 576;
 const PORT_BYTES: u64 = 384;
-const OPERAND_BYTES: u64 = 112;
+const OPERAND_BYTES: u64 = 120;
 const INSTANCE_BYTES: u64 = 5;
 const CLOCK_BYTES: u64 = 144;
 const PART_BYTES: u64 = 256;

@@ -12,6 +12,7 @@ mod flow;
 mod formats;
 mod functions;
 mod library;
+mod loans;
 mod locals;
 mod nests;
 mod product;

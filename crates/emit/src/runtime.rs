@@ -78,6 +78,7 @@ const CORE: Files = embed![
         "select.c";
     "schedule/":
         "job.h",
+        "loans.h",
         "pool.h",
         "queue.h",
         "run.h",
@@ -88,6 +89,7 @@ const CORE: Files = embed![
         "turn.h",
         "workers.h",
         "job.c",
+        "loans.c",
         "queue.c",
         "run.c",
         "sources.c",
@@ -123,11 +125,14 @@ const CORE: Files = embed![
 ];
 const COMMAND: Files = embed!["command/":
     "command.h",
+    "guardian.h",
     "aligned.c",
     "command.c",
     "files.c",
+    "guardian.c",
     "log.c",
     "main.c",
+    "mapping.c",
     "options.c",
     "poll.c",
     "profile.c",
@@ -137,12 +142,14 @@ const COMMAND: Files = embed!["command/":
     "taps.c",
     "watch.c",
 ];
-const EMBEDDED: Files = embed!["embedded/": "embedded.h", "embedded.c"];
+const EMBEDDED: Files = embed!["embedded/": "embedded.h", "embedded.c", "unmapped.c"];
 
 /// What every host needs.
 pub fn backend_files(backend: Backend) -> Vec<(&'static str, &'static str)> {
     let own: Files = match backend {
-        Backend::Threads => embed!["threads/": "backend.h", "pages.c", "pool.c", "stacks.c"],
+        Backend::Threads => {
+            embed!["threads/": "backend.h", "processors.h", "pages.c", "pool.c", "processors.c", "stacks.c"]
+        }
         Backend::Single => embed!["single/": "backend.h", "arena.c", "pool.c"],
     };
     [CORE, own].concat()

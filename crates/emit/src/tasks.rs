@@ -6,6 +6,7 @@ use sigmac_plan::{Kind, NodeId, Operand, Plan, Sweep, Task};
 
 use crate::actors::Actors;
 use crate::functions::nest_name;
+use crate::loans::Loans;
 use crate::table::{Range, Tables, literal, or_none, row};
 
 pub(crate) fn add_rings(graph: &Graph, plan: &Plan, tables: &mut Tables) {
@@ -33,6 +34,7 @@ pub(crate) fn add_rings(graph: &Graph, plan: &Plan, tables: &mut Tables) {
 
 pub(crate) fn add_tasks(program: &Program, plan: &Plan, actors: &mut Actors, tables: &mut Tables) {
     let instance = |node: NodeId| plan.network.nodes[node].instance;
+    let loans = Loans::new(plan);
     for task in &plan.tasks {
         let cursors = task.cursors.iter().map(|it| {
             row![
@@ -81,6 +83,7 @@ pub(crate) fn add_tasks(program: &Program, plan: &Plan, actors: &mut Actors, tab
         let codes: Vec<_> = nodes.filter_map(|node| program.code_of(instance(node)?)).collect();
         let first = task.nodes().next().and_then(instance);
         let stream = stream.unwrap_or("0".to_owned());
+        let (loan_granule, loan_alignment) = loans.terms(task).unwrap_or_default();
         tables.tasks.extend([row![
             kind,
             literal(&task.name),
@@ -95,7 +98,9 @@ pub(crate) fn add_tasks(program: &Program, plan: &Plan, actors: &mut Actors, tab
             or_none(first.map(|it| it.raw())),
             first.and_then(|it| plan.flow.units.get(&it)).unwrap_or(&0),
             codes.iter().any(|code| code.may_block),
-            codes.iter().any(|code| code.on_main_thread)
+            codes.iter().any(|code| code.on_main_thread),
+            loan_granule,
+            loan_alignment
         ]]);
     }
 }

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include "command.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "instances.h"
@@ -11,11 +12,14 @@
 #include "streams.h"
 #include "workers.h"
 
+enum { REPORTS = 3 };
+
 static const sc_transport *joined;
 
 void sc_begin_failure(void) {
   fflush(stdout);
   flockfile(stderr);  // for good
+  sc_mappings_abandon();
   fputs("error: ", stderr);
 }
 
@@ -35,14 +39,22 @@ static void list_report(sc_program *program, const char *role, const char *path)
   if (path) program->files[program->file_count++] = (sc_file){.role = role, .name = path, .path = path, .writes = true};
 }
 
+static sc_file *find_report(const sc_program *program, const char *role) {
+  for (sc_file *file = program->files; file < program->files + program->file_count; file++)
+    if (!strcmp(file->role, role)) return file;
+  return NULL;
+}
+
 bool sc_open_files(sc_program *program) {
-  list_report(program, "trace", program->options.trace);
   sc_taps_list(program);
+  list_report(program, "statistics", program->options.stats_json);
+  list_report(program, "trace", program->options.trace);
   list_report(program, "profile", program->options.profile);
   return sc_files_open(program->files, program->file_count, &program->arena);
 }
 
 static void close_files(sc_program *program) {
+  sc_mappings_end();
   sc_streams_close(program);
   if (program->log) sc_log_finish(program);
 }
@@ -53,8 +65,8 @@ static void run_plan(sc_worker *worker) {
   sc_instances_init(worker);
   sc_flush_printed(true);  // what `init` prints comes before the streams' bytes, and what `fini` prints after them
   if (transport) transport->start(worker);
-  if (program->options.trace || program->options.stats)
-    sc_log_create(program, program->options.trace ? &program->files[program->stream_count] : NULL);
+  sc_file *stats_json = find_report(program, "statistics"), *trace = find_report(program, "trace");
+  if (program->options.stats || stats_json || trace) sc_log_create(program, stats_json, trace);
   sc_pool_run(program);
   if (transport) transport->stop(program);
   program->status = !sc_program_finish(worker, close_files);
@@ -64,9 +76,10 @@ static void run_plan(sc_worker *worker) {
 static void run_first_worker(void *worker) { sc_as_worker(worker, run_plan); }
 
 static int run(sc_program *program) {
-  sc_file *profile = program->options.profile ? &program->files[program->file_count - 1] : NULL;
+  sc_file *profile = find_report(program, "profile");
   sc_watch_create(program);
   sc_program_create(program);
+  sc_mappings_plan(program);
   if (profile) sc_profile_create(program);
   sc_taps_open(program);
   sc_signals_install(program);
@@ -84,7 +97,7 @@ int sc_main(const sc_plan *plan, int argc, char **argv) {
   sc_program program = {.plan = plan, .options = sc_default_options(plan)};
   sc_restore_statics();
   if (!sc_arena_open(&program.arena, NULL, 0)) sc_fatal("the arena is far too small; see --arena");
-  sc_streams_list(&program, 2 + plan->tap_count);
+  sc_streams_list(&program, REPORTS + plan->tap_count);
   int status = sc_parse_options(&program, argc, argv);
   if (status == SC_NONE && !sc_open_files(&program)) status = 1;
   if ((joined = plan->transport)) status = joined->join(&program, status);

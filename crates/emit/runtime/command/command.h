@@ -6,7 +6,7 @@
 
 #include "state.h"
 
-// command.c. Opens the streams, the trace, the taps and the profile, or reports why it cannot.
+// command.c. Opens the streams, the taps and the reports, or says why it cannot.
 bool sc_open_files(sc_program *program);
 
 // options.c. Returns SC_NONE if the program should run, else its exit status.
@@ -19,6 +19,8 @@ bool sc_files_open(sc_file *files, int count, sc_arena *arena);
 // Tries again to open an unconnected pipe, and tells whether it is open.
 bool sc_file_connect(sc_file *file);
 void sc_file_close(sc_file *file);
+// Another descriptor of a regular file, for reading too, or -1.
+int sc_file_reopen(const sc_file *file, int access);
 // With the reason in errno.
 void sc_file_fail(const sc_file *file, const char *verb) __attribute__((noreturn));
 // An open output, for a report that is written with stdio and may block.
@@ -29,6 +31,17 @@ void sc_file_close_text(sc_file *file, FILE *text);
 void sc_file_align(sc_file *file, sc_arena *arena);
 void sc_file_stop_aligning(sc_file *file);
 int64_t sc_file_write_aligned(sc_file *file, const char *bytes, int64_t size);
+
+// mapping.c
+// Chooses the outputs that may be mapped, before there are other threads.
+void sc_mappings_plan(sc_program *program);
+// After all have been closed.
+void sc_mappings_end(void);
+// The process is about to end: cuts each back to its finished bytes. Threads that go on writing there stop for good.
+// Both of these are safe in a signal handler.
+void sc_mappings_abandon(void);
+// For SIGBUS: the output at that address, or NULL.
+const sc_file *sc_mapped_file_at(const void *address);
 
 // poll.c. Each request is for POLLIN or for POLLOUT.
 struct pollfd;
@@ -51,8 +64,8 @@ enum { SC_GRACE_NANOSECONDS = 200000000 };
 void sc_interrupter_start(sc_program *program);
 void sc_interrupter_stop(void);
 
-// log.c: --stats and --trace
-void sc_log_create(sc_program *program, sc_file *trace);
+// log.c: --stats, --stats-json and --trace. Either file may be NULL.
+void sc_log_create(sc_program *program, sc_file *stats_json, sc_file *trace);
 void sc_log_finish(sc_program *program);
 
 // taps.c

@@ -41,6 +41,7 @@ static void identify(sc_file *file, const struct stat *status) {
   file->inode = status->st_ino;
   file->regular = S_ISREG(status->st_mode);
   file->exclusive = file->regular || S_ISFIFO(status->st_mode) || S_ISBLK(status->st_mode);
+  file->is_narrow_pipe = S_ISFIFO(status->st_mode);
   struct stat null;
   file->discards = S_ISCHR(status->st_mode) && !stat("/dev/null", &null) && null.st_rdev == status->st_rdev;
 }
@@ -132,6 +133,37 @@ bool sc_file_connect(sc_file *file) {
   return false;
 }
 
+// Its name may be another file's by now.
+int sc_file_reopen(const sc_file *file, int access) {
+  char own[32];
+  snprintf(own, sizeof own, "/proc/self/fd/%d", file->descriptor);
+  const char *paths[] = {own, file->path};
+  for (int index = 0; index < 2; index++) {
+    struct stat status;
+    const int opened = open(paths[index], access | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    if (opened < 0) continue;
+    if (!fstat(opened, &status) && (uint64_t)status.st_dev == file->device && (uint64_t)status.st_ino == file->inode)
+      return opened;
+    close(opened);
+  }
+  return -1;
+}
+
+// A pipe that moves much gets a larger buffer, so that its two ends wait for each other less often. In a slow stream,
+// such as sound on its way to a player, that would only be delay.
+static void gauge_pipe(sc_file *file, int64_t moved) {
+  enum { GAUGED_BYTES = 2 << 20, FAST_NANOSECONDS = 100000000, WIDE_BYTES = 1 << 20 };
+  if (!file->is_narrow_pipe || (file->gauged_bytes += moved) < GAUGED_BYTES) return;
+  int64_t now = sc_nanoseconds();
+  file->is_narrow_pipe = now - file->gauged_since > FAST_NANOSECONDS;
+  file->gauged_bytes = 0;
+  file->gauged_since = now;
+#ifdef F_SETPIPE_SZ
+  if (!file->is_narrow_pipe && fcntl(file->descriptor, F_GETPIPE_SZ) < WIDE_BYTES)
+    fcntl(file->descriptor, F_SETPIPE_SZ, WIDE_BYTES);
+#endif
+}
+
 static short poll_now(const sc_file *file) {
   struct pollfd request = {file->descriptor, file->writes ? POLLOUT : POLLIN, 0};
   sc_poll(&request, 1, 0);
@@ -146,7 +178,7 @@ int64_t sc_file_read(sc_file *file, int64_t at, char *bytes, int64_t size) {
   if (file->access == SC_FILE_POLLED && !poll_now(file)) return SC_WOULD_BLOCK;
   ssize_t moved =
       file->size > 0 ? pread(file->descriptor, bytes, size, file->origin + at) : read(file->descriptor, bytes, size);
-  if (moved >= 0) return moved;
+  if (moved >= 0) return gauge_pipe(file, moved), moved;
   if (errno == EAGAIN || errno == EINTR) return SC_WOULD_BLOCK;
   sc_file_fail(file, "read");
 }
@@ -160,7 +192,7 @@ int64_t sc_file_write(sc_file *file, const char *bytes, int64_t size) {
   size = sc_min(size, MOST_BYTES);
   if (file->tail) return sc_file_write_aligned(file, bytes, size);
   ssize_t moved = write(file->descriptor, bytes, size);
-  if (moved >= 0) return moved;
+  if (moved >= 0) return gauge_pipe(file, moved), moved;
   if (errno == EAGAIN || errno == EINTR) return SC_WOULD_BLOCK;
   if (errno == EPIPE || errno == ECONNRESET) return SC_READER_GONE;
   sc_file_fail(file, "write");

@@ -1,4 +1,4 @@
-// What --stats and --trace record of each run, and their reports.
+// What --stats, --stats-json and --trace record of each run, and their reports.
 #define _GNU_SOURCE
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,13 +24,14 @@ typedef struct sc_worker_log {
 typedef struct {
   const char *name;
   int32_t tasks;
-  SC_SHARED int64_t runs, nanoseconds;
+  SC_SHARED int64_t runs, nanoseconds, serial_nanoseconds;
 } tally;
 
 typedef struct sc_log {
   int64_t began;
-  tally *tallies;  // by job
-  sc_file *trace_file;
+  tally *tallies;                              // by job
+  int64_t control_turns, control_nanoseconds;  // they belong to the owner of that job
+  sc_file *stats_json, *trace_file;
   FILE *trace;
 } program_log;
 
@@ -62,9 +63,10 @@ static void flush_events(const sc_worker *worker) {
   worker->log->event_count = 0;
 }
 
-void sc_log_create(sc_program *program, sc_file *trace) {
+void sc_log_create(sc_program *program, sc_file *stats_json, sc_file *trace) {
   program_log *log = program->log = sc_allocate(&program->arena, 1, sizeof *log);
   log->tallies = sc_allocate(&program->arena, program->job_count, sizeof(tally));
+  log->stats_json = stats_json;
   log->trace_file = trace;
   if (trace) log->trace = sc_file_open_text(trace);
   for (int32_t index = 0; index < program->options.threads; index++) {
@@ -79,7 +81,12 @@ void sc_log_create(sc_program *program, sc_file *trace) {
 
 void sc_log_begin(sc_worker *worker) { worker->log->began = sc_nanoseconds(); }
 
-void sc_log_end(sc_worker *worker, const sc_job *job, int64_t first, int64_t end) {
+void sc_log_control(sc_worker *worker, int64_t nanoseconds) {
+  worker->program->log->control_turns++;
+  worker->program->log->control_nanoseconds += nanoseconds;
+}
+
+void sc_log_end(sc_worker *worker, const sc_job *job, int64_t first, int64_t end, bool may_overlap) {
   const sc_program *program = worker->program;
   worker_log *own = worker->log;
   int64_t now = sc_nanoseconds();
@@ -87,6 +94,9 @@ void sc_log_end(sc_worker *worker, const sc_job *job, int64_t first, int64_t end
   own->busy += now - own->began;
   atomic_fetch_add_explicit(&total->runs, 1, memory_order_relaxed);
   atomic_fetch_add_explicit(&total->nanoseconds, now - own->began, memory_order_relaxed);
+  // Where iterations don't overlap, it takes several runs in each.
+  if (!may_overlap || (program->plan->goes_on && job->task->steps_per_iteration <= job->batch))
+    atomic_fetch_add_explicit(&total->serial_nanoseconds, now - own->began, memory_order_relaxed);
   if (!program->log->trace) return;
   own->events[own->event_count++] = (event){job, own->began, now, first, end};
   if (own->event_count == BUFFERED_EVENTS) flush_events(worker);
@@ -123,7 +133,7 @@ static int32_t condense(sc_program *program, tally *rows) {
   int32_t count = 0, groups = 0;
   for (int32_t index = 0; index < program->job_count; index++) {
     if (!rows[index].runs) continue;
-    rows[count++] = (tally){program->jobs[index].task->name, 1, rows[index].runs, rows[index].nanoseconds};
+    rows[count++] = (tally){program->jobs[index].task->name, 1, rows[index].runs, rows[index].nanoseconds, 0};
   }
   if (count > SHOWN_TASKS) {
     for (int32_t index = 0; index < count; index++)
@@ -178,8 +188,41 @@ static void print_stats(sc_program *program) {
   }
 }
 
+static void print_seconds(FILE *file, int64_t nanoseconds) {
+  fprintf(file, "\"seconds\": %" PRId64 ".%09d", nanoseconds / 1000000000, (int)(nanoseconds % 1000000000));
+}
+
+static void print_task(FILE *file, const char *name, int64_t nanoseconds, int64_t runs, bool is_serial) {
+  fputs("\n  {\"name\": \"", file);
+  print_json_text(file, name);
+  fputs("\", ", file);
+  print_seconds(file, nanoseconds);
+  fprintf(file, ", \"runs\": %" PRId64 ", \"serial\": %s}", runs, is_serial ? "true" : "false");
+}
+
+// A file's first or last bytes are moved in order, so a stream's task has runs of both kinds.
+static void write_stats_json(const sc_program *program) {
+  const program_log *log = program->log;
+  FILE *file = sc_file_open_text(log->stats_json);
+  fputc('{', file);
+  print_seconds(file, sc_nanoseconds() - log->began);
+  fprintf(file, ", \"threads\": %d, \"tasks\": [", (int)program->options.threads);
+  for (int32_t index = 0; index < program->plan->task_count; index++) {
+    const sc_task *task = &program->plan->tasks[index];
+    const tally *total = &log->tallies[index];
+    if (task->kind == SC_REMOTE) continue;
+    bool is_serial = total->runs ? 2 * total->serial_nanoseconds > total->nanoseconds : task->kind != SC_PARALLEL;
+    print_task(file, task->name, total->nanoseconds, total->runs, is_serial);
+    fputc(',', file);
+  }
+  print_task(file, "(controller)", log->control_nanoseconds, log->control_turns, true);
+  fputs("\n]}\n", file);
+  sc_file_close_text(log->stats_json, file);
+}
+
 void sc_log_finish(sc_program *program) {
   const program_log *log = program->log;
+  if (log->stats_json) write_stats_json(program);
   if (program->options.stats) print_stats(program);
   if (!log->trace) return;
   for (int32_t index = 0; index < program->options.threads; index++) flush_events(&program->workers[index]);

@@ -20,6 +20,7 @@ static void print_help(const sc_program *program, const char *command) {
       "  --drain N           Do so, and then feed N iterations of zeros, so that filters' tails come out\n"
       "  --truncate          Drop the input that leaves a firing incomplete, which is otherwise an error\n"
       "  --stats             Print throughput and where the time went to standard error\n"
+      "  --stats-json FILE   Write each task's time, and whether it is serial, as JSON\n"
       "  --trace FILE        Write a timeline that Perfetto opens\n"
       "%s"
       "  -h, --help          Print this help\n",
@@ -83,6 +84,8 @@ static int set_option(sc_program *program, const char *argument, const char *val
   if (is_option(argument, "--stream")) return bind_stream(program, value);
   if (is_option(argument, "--trace")) {
     program->options.trace = value;
+  } else if (is_option(argument, "--stats-json")) {
+    program->options.stats_json = value;
   } else if (is_option(argument, "--max-link-bytes")) {
     if (!parse_count(value, &count)) return misuse("--max-link-bytes takes a whole number, not \"%s\"", value);
     program->options.most_link_bytes = sc_min(count, SC_FOREVER / 4);
@@ -120,7 +123,8 @@ int sc_parse_options(sc_program *program, int argc, char **argv) {
       program->options.stats = true;
     } else if (!is_option(argument, "--iterations") && !is_option(argument, "--threads") &&
                !is_option(argument, "--stream") && !is_option(argument, "--trace") &&
-               !is_option(argument, "--max-link-bytes") && !is_option(argument, "--drain")) {
+               !is_option(argument, "--stats-json") && !is_option(argument, "--max-link-bytes") &&
+               !is_option(argument, "--drain")) {
       status = misuse("unexpected argument \"%s\"", argument);
     } else if (!equals && index + 1 == argc) {
       status = misuse("%s needs a value", argument);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -24,25 +23,9 @@ static void read_at(const sc_file *file, int source, int64_t at, char *bytes, in
   }
 }
 
-// An output is open only for writing, and its name may be another file's by now. Returns -1 if it cannot be read.
-static int open_to_read(const sc_file *file) {
-  char own[32];
-  snprintf(own, sizeof own, "/proc/self/fd/%d", file->descriptor);
-  const char *paths[] = {own, file->path};
-  for (int index = 0; index < 2; index++) {
-    struct stat status;
-    const int source = open(paths[index], O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
-    if (source < 0) continue;
-    if (!fstat(source, &status) && (uint64_t)status.st_dev == file->device && (uint64_t)status.st_ino == file->inode)
-      return source;
-    close(source);
-  }
-  return -1;
-}
-
 // The last bytes go first, so that a full disk stops it before any is overwritten.
 static bool move_up(const sc_file *file, int64_t first, int64_t end, int32_t distance) {
-  const int source = open_to_read(file);
+  const int source = sc_file_reopen(file, O_RDONLY);
   char bytes[MOVED_BYTES];
   if (source < 0) return false;
   write_at(file, end, memset(bytes, 0, distance), distance);

@@ -35,6 +35,7 @@ static struct {
 
 void sc_die_by(int number) {
   sigset_t one;
+  sc_mappings_abandon();
   sigemptyset(&one);
   sigaddset(&one, number);
   signal(number, SIG_DFL);
@@ -113,6 +114,7 @@ static sc_stack first_stack(void) {
 static void on_crash(int number, siginfo_t *information, void *context) {
   (void)context;
   static SC_SHARED bool reported;
+  const sc_file *output = number == SIGBUS ? sc_mapped_file_at(information->si_addr) : NULL;
   while (atomic_exchange(&reported, true)) pause();
   const sc_worker *worker = sc_this_worker;
   const char *cause = "";
@@ -121,9 +123,16 @@ static void on_crash(int number, siginfo_t *information, void *context) {
   if (worker && (number == SIGSEGV || number == SIGBUS) && overflowed(worker, information->si_addr))
     cause = !SC_THREADS && running_fiber(worker) ? "stack overflow; see --stack" : "stack overflow";
   char name[SC_NAME_BYTES], message[2 * SC_NAME_BYTES];
-  int length = snprintf(message, sizeof message, "error: %s crashed: %s\n",
-                        sc_instance_name(signals.program, worker ? worker->blame : SC_NONE, name), cause);
-  while (write(STDERR_FILENO, message, length) < 0 && errno == EINTR) continue;
+  if (output) {
+    snprintf(message, sizeof message,
+             "error: stream \"%s\": cannot write %s: it was shortened, or the disk has failed\n", output->name,
+             sc_file_place(output));
+  } else {
+    snprintf(message, sizeof message, "error: %s crashed: %s\n",
+             sc_instance_name(signals.program, worker ? worker->blame : SC_NONE, name), cause);
+  }
+  sc_mappings_abandon();
+  while (write(STDERR_FILENO, message, strlen(message)) < 0 && errno == EINTR) continue;
   sc_exit_failure();
 }
 

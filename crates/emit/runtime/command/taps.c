@@ -20,7 +20,7 @@ void sc_taps_list(sc_program *program) {
 }
 
 void sc_taps_open(const sc_program *program) {
-  sc_file *file = &program->files[program->stream_count + (program->options.trace != NULL)];
+  sc_file *file = &program->files[program->stream_count];
   for (int32_t index = 0; index < program->plan->tap_count; index++, file++) {
     const sc_tap *tap = &program->plan->taps[index];
     tap_record *record = sc_instance_record(program, tap->instance);

@@ -182,6 +182,7 @@ void sc_blocking_enter(sc_worker *worker) { (void)worker; }
 bool sc_blocking_leave(sc_worker *worker) { return (void)worker, false; }
 void sc_interrupt_sources(void) {}
 void sc_log_begin(sc_worker *worker) { (void)worker; }
-void sc_log_end(sc_worker *worker, const sc_job *job, int64_t first, int64_t end) {
-  (void)worker, (void)job, (void)first, (void)end;
+void sc_log_control(sc_worker *worker, int64_t nanoseconds) { (void)worker, (void)nanoseconds; }
+void sc_log_end(sc_worker *worker, const sc_job *job, int64_t first, int64_t end, bool may_overlap) {
+  (void)worker, (void)job, (void)first, (void)end, (void)may_overlap;
 }

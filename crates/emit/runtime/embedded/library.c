@@ -10,6 +10,10 @@
 #include <string.h>
 
 #include "embedded.h"
+#include "loans.h"
+
+// Copying fewer bytes takes no longer than lending them.
+enum { LEAST_LOAN_BYTES = 16 << 10 };
 
 static int64_t take(sc_file *file, int64_t size) {
   size_t taken = (uint64_t)size < file->left ? (size_t)size : file->left;
@@ -22,14 +26,14 @@ int64_t sc_file_read(sc_file *file, int64_t at, char *bytes, int64_t size) {
   (void)at;
   if (!file->left) return file->is_last ? 0 : SC_WOULD_BLOCK;
   size = take(file, size);
-  memcpy(bytes, file->next - size, size);
+  if (bytes != file->next - size) memcpy(bytes, file->next - size, size);
   return size;
 }
 
 int64_t sc_file_write(sc_file *file, const char *bytes, int64_t size) {
   if (!file->left) return SC_WOULD_BLOCK;
   size = take(file, size);
-  memcpy(file->next - size, bytes, size);
+  if (bytes != file->next - size) memcpy(file->next - size, bytes, size);
   return size;
 }
 
@@ -104,6 +108,25 @@ static void lend_all(sc_embedded *self, void *context) {
   }
 }
 
+// A caller may filter in place. Then it takes copies to keep an output behind the input.
+static bool overlaps_another(const sc_program *program, const sc_file *file) {
+  for (const sc_file *other = program->files; other < program->files + program->stream_count; other++) {
+    if (other == file || !other->left || !(file->writes || other->writes)) continue;
+    uintptr_t distance = (uintptr_t)other->next - (uintptr_t)file->next;
+    if (distance < file->left || -distance < other->left) return true;
+  }
+  return false;
+}
+
+static void open_loans(sc_program *program) {
+  for (sc_stream *stream = program->streams; stream < program->streams + program->stream_count; stream++) {
+    const sc_file *file = stream->file;
+    if (file->left >= LEAST_LOAN_BYTES && !atomic_load(&stream->ended) && !overlaps_another(program, file))
+      sc_loan_open(program, stream, file->next, (uint64_t)file->left < SC_FOREVER ? (int64_t)file->left : SC_FOREVER,
+                   false);
+  }
+}
+
 static void take_back(sc_file *file) {
   file->is_last &= !file->left;
   file->is_lent = false;
@@ -136,10 +159,13 @@ SC_ANY_PROCESSOR sc_graph_status sc_graph_run(sc_graph_graph *graph, sc_graph_in
   buffers given = {inputs, outputs, input_count, output_count};
   sc_embedded_call(self, lend_all, &given);
   if (atomic_load(&self->failed)) return SC_GRAPH_FAILED;
+  sc_program *program = &self->program;
+  open_loans(program);
   sc_globals_enter(self);
   sc_embedded_call(self, sc_embedded_resume, NULL);
   sc_globals_leave();
-  take_all_back(&self->program, &given);
+  for (int32_t index = 0; index < program->stream_count; index++) sc_loan_close(program, &program->streams[index]);
+  take_all_back(program, &given);
   return atomic_load(&self->failed) ? SC_GRAPH_FAILED : self->ended ? SC_GRAPH_ENDED : SC_GRAPH_WAITING;
 }
 

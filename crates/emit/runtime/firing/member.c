@@ -67,6 +67,6 @@ bool sc_members_pass_on(sc_worker *worker, sc_transitions *task) {
                       atomic_load(&program->done);
   if (task->interrupted) return false;
   sc_members_publish(worker, task);
-  sc_pool_share(worker);
+  sc_pool_share(worker, worker->run_ends_at);
   return true;
 }

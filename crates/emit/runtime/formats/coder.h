@@ -97,6 +97,7 @@ typedef struct sc_writer {
   int64_t left;     // bytes of tokens in the run under way
   int64_t owed;     // bytes of tokens that went into the buffer, and have not been reported as written
   int64_t written;  // bytes that the file has
+  int32_t header_bytes;
   bool has_begun, is_over;
 } sc_writer;
 

@@ -13,7 +13,7 @@ enum { USUAL_RATE = 48000 };
 typedef struct {
   sc_writer writer;
   sc_sample_type type;
-  int32_t rate, header_bytes;
+  int32_t rate;
   uint32_t speakers;
   bool is_padded;
 } output;
@@ -89,16 +89,16 @@ static void begin(sc_writer *writer) {
   uint8_t header[MOST_HEADER_BYTES];
   self->rate = writer->coder.format->rate ? writer->coder.format->rate : fed_rate(writer);
   self->speakers = speakers(writer);
-  sc_writer_put(writer, header, self->header_bytes = make_header(self, -1, header));
+  sc_writer_put(writer, header, make_header(self, -1, header));
 }
 
 static bool complete(sc_writer *writer) {
   output *self = (output *)writer;
-  const int64_t size = writer->written - self->header_bytes - self->is_padded;
+  const int64_t size = writer->written - writer->header_bytes - self->is_padded;
   uint8_t header[MOST_HEADER_BYTES];
   if (!writer->coder.file->is_rewritable) return true;
   if (size % 2 && !self->is_padded) return sc_writer_put(writer, "", 1), self->is_padded = true, false;
-  sc_file_replace_start(writer->coder.file, writer->written, self->header_bytes, header,
+  sc_file_replace_start(writer->coder.file, writer->written, writer->header_bytes, header,
                         make_header(self, size, header));
   return true;
 }

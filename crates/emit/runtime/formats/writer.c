@@ -37,6 +37,7 @@ static void begin(sc_writer *self) {
   self->has_begun = true;
   if (!self->run_header) self->left = SC_ENDLESS;
   if (self->begin) self->begin(self);
+  self->header_bytes = self->coder.end;
 }
 
 // False if the buffer has no room for its header.
@@ -90,6 +91,37 @@ static int64_t write_tokens(sc_codec *codec, const char *tokens, int64_t size) {
   }
 }
 
+static int64_t offset_after(const sc_codec *codec, int64_t at) {
+  const sc_writer *self = (const sc_writer *)codec;
+  const sc_stream_format *format = self->coder.format;
+  const int64_t tokens = at / format->token_bytes, runs = (tokens + format->unit - 1) / format->unit;
+  const int64_t run_headers = self->run_header ? runs * (int64_t)strlen(self->run_header) : 0;
+  return self->header_bytes + run_headers + tokens * self->encoding.sample_bytes;
+}
+
+static void write_tokens_at(const sc_codec *codec, int64_t at, const char *tokens, int64_t size) {
+  const sc_writer *self = (const sc_writer *)codec;
+  const sc_encoding *encoding = &self->encoding;
+  const int64_t token_bytes = self->coder.format->token_bytes, run_bytes = self->coder.format->unit * token_bytes;
+  _Alignas(64) char samples[16 << 10];
+  for (int64_t end = at + size; at < end; at += size, tokens += size) {
+    int64_t offset = offset_after(codec, at);
+    size = self->run_header ? sc_least(end - at, run_bytes - at % run_bytes) : end - at;
+    if (self->run_header && at % run_bytes == 0) {
+      sc_mapping_write(self->coder.file, offset, self->run_header, strlen(self->run_header));
+      offset += strlen(self->run_header);
+    }
+    if (encoding->convert) {
+      size = sc_least(size, (int64_t)sizeof samples / encoding->sample_bytes * token_bytes);
+      encoding->convert(&self->coder, encoding, samples, tokens, size / token_bytes);
+    }
+    const int64_t bytes = size / token_bytes * encoding->sample_bytes;
+    sc_mapping_write(self->coder.file, offset, encoding->convert ? samples : tokens, bytes);
+  }
+}
+
+static void unmap(sc_codec *codec, int64_t at) { ((sc_writer *)codec)->written = offset_after(codec, at); }
+
 static bool finish(sc_codec *codec) {
   sc_writer *self = (sc_writer *)codec;
   codec->was_held = false;
@@ -104,5 +136,10 @@ static bool finish(sc_codec *codec) {
 void *sc_writer_create(const sc_stream_format *format, sc_arena *arena, size_t bytes) {
   sc_writer *self = sc_coder_create(format, arena, bytes);
   self->coder.codec = (sc_codec){.write = write_tokens, .finish = finish, .is_held = is_held};
+  if (SC_THREADS) {
+    self->coder.codec.offset = offset_after;
+    self->coder.codec.write_at = write_tokens_at;
+    self->coder.codec.unmap = unmap;
+  }
   return self;
 }

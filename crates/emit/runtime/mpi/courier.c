@@ -117,7 +117,7 @@ static void *carry(void *first_worker) {
   pthread_mutex_lock(&courier.lock);
   while (!atomic_load(&worker->program->done)) {
     exchange(worker, sc_nanoseconds());
-    sc_pool_share(worker);
+    sc_pool_share(worker, SC_FOREVER);
     int64_t now = sc_nanoseconds(), nap = sc_patience(now - courier.lively_at);
     if (!atomic_load(&courier.resting)) nap = sc_max(nap, BUSY_NAP_NANOSECONDS);
     if (nap) {

@@ -17,13 +17,19 @@ static void add_thread_for_sources(sc_program *program) {
     if (task->kind == SC_SOURCE && task->may_block) program->options.threads = sc_max(program->options.threads, 2);
 }
 
+static const char *own_path(sc_program *program, const char *first_ranks) {
+  char *path = sc_allocate(&program->arena, 1, PATH_MAX + 16);
+  sprintf(path, "%s.%d", first_ranks, sc_this_cluster.rank);
+  return path;
+}
+
 // Only rank 0 reads the command line.
 static int join(sc_program *program, int status) {
   static struct {
     int status;
     bool sets_threads;
     sc_options options;
-    char trace[PATH_MAX + 16];
+    char stats_json[PATH_MAX], trace[PATH_MAX];
   } first;
   sc_exit_watch();
   program->is_remote = sc_this_cluster.rank;
@@ -33,6 +39,7 @@ static int join(sc_program *program, int status) {
   first.status = status;
   first.options = program->options;
   first.sets_threads = program->options.threads != sc_default_options(program->plan).threads;
+  snprintf(first.stats_json, PATH_MAX, "%s", program->options.stats_json ? program->options.stats_json : "");
   snprintf(first.trace, PATH_MAX, "%s", program->options.trace ? program->options.trace : "");
   sc_post_broadcast(&first, sizeof first);
   if (first.status != SC_NONE) sc_exit_in_order(sc_this_cluster.rank ? 0 : status);
@@ -43,10 +50,8 @@ static int join(sc_program *program, int status) {
   if (!first.sets_threads) first.options.threads = program->options.threads;
   program->options = first.options;
   program->options.profile = NULL;
-  if (!first.options.trace) return SC_NONE;
-  char *trace = sc_allocate(&program->arena, 1, sizeof first.trace + 16);
-  sprintf(trace, "%s.%d", first.trace, sc_this_cluster.rank);
-  program->options.trace = trace;
+  if (first.options.stats_json) program->options.stats_json = own_path(program, first.stats_json);
+  if (first.options.trace) program->options.trace = own_path(program, first.trace);
   if (!sc_open_files(program)) sc_exit_failure();
   return SC_NONE;
 }

@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "pool.h"
 #include "queue.h"
 
 static const sc_cursor *cursor_of(const sc_program *program, const sc_job *job, int32_t constraint) {
@@ -72,8 +73,10 @@ void sc_job_release(sc_worker *worker, sc_job *job, sc_readiness next) {
   bool asked_meanwhile = atomic_exchange(&job->claims, 0) > 1;
   if (next == SC_READY || asked_meanwhile) {
     sc_job_enqueue(worker, job);
+  } else if (next == SC_READY_FOR_LESS && job->stream) {
+    sc_bitset_add(&worker->program->short_transfers, job - worker->program->jobs);
   } else if (next == SC_READY_FOR_LESS) {
-    sc_bitset_add(job->stream ? &worker->program->short_transfers : &worker->short_runs, job - worker->program->jobs);
+    sc_queue_add(worker, SC_SHORT_RUN, job);
   }
 }
 
@@ -119,16 +122,44 @@ int64_t sc_job_made(const sc_program *program, const sc_job *job, sc_index insta
   return sc_min(made * per_step, sc_max(whole * per_step, counted));
 }
 
+// It is held for a few instructions.
+static void lock_runs(sc_job *job) {
+  for (int32_t tries = 0; atomic_exchange(&job->are_runs_locked, true); tries++) sc_pool_back_off(tries);
+}
+
 // Runs finish in any order. The steps done are those taken, up to the first run that is still under way.
-// If a worker changes runs while it is looked at, it looks for itself afterwards.
-int64_t sc_job_steps_done(const sc_program *program, const sc_job *job) {
-  int64_t done = atomic_load(&job->next);
-  for (const sc_worker *other = program->workers; other < program->workers + program->options.threads; other++) {
-    if (atomic_load(&other->concurrent_job) != job) continue;
-    int64_t first = atomic_load(&other->concurrent_first);
-    if (atomic_load(&other->concurrent_job) == job) done = sc_min(done, first);
-  }
+static int64_t unlock_runs(sc_job *job) {
+  int64_t done = job->first_run ? job->first_run->run_first : atomic_load(&job->next);
+  atomic_store_explicit(&job->are_runs_locked, false, memory_order_release);
   return done;
+}
+
+void sc_job_open_run(sc_worker *worker, sc_job *job, int64_t first, int64_t end) {
+  lock_runs(job);
+  worker->run_first = first;
+  worker->earlier_run = job->last_run;
+  worker->later_run = NULL;
+  *(job->last_run ? &job->last_run->later_run : &job->first_run) = worker;
+  job->last_run = worker;
+  atomic_store_explicit(&job->next, sc_job_step_after(job, end), memory_order_release);
+  unlock_runs(job);
+}
+
+int64_t sc_job_close_run(sc_worker *worker, sc_job *job) {
+  lock_runs(job);
+  *(worker->earlier_run ? &worker->earlier_run->later_run : &job->first_run) = worker->later_run;
+  *(worker->later_run ? &worker->later_run->earlier_run : &job->last_run) = worker->earlier_run;
+  return unlock_runs(job);
+}
+
+int64_t sc_job_written_end(const sc_program *program, const sc_job *job, int32_t ring) {
+  int64_t end = 0;
+  for (int32_t index = 0; index < job->cursors.count; index++) {
+    const sc_cursor *cursor = cursor_of(program, job, index);
+    if (cursor->ring == ring && cursor->writes)
+      end = sc_max(end, (moves(cursor, atomic_load(&job->next) - 1) + 1) * cursor->stride);
+  }
+  return end;
 }
 
 // Short runs are what tasks on a tight cycle make, and those are better off following each other on one worker.
@@ -143,7 +174,8 @@ int64_t sc_job_needs(const sc_program *program, const sc_job *job, int32_t curso
 bool sc_job_hold(sc_worker *worker, sc_job *job) {
   if (!atomic_compare_exchange_strong(&job->claims, &(int32_t){0}, 1)) return false;
   if (!job->concurrent) return true;
-  int64_t done = sc_job_steps_done(worker->program, job);
+  lock_runs(job);
+  int64_t done = unlock_runs(job);
   if (done < atomic_load(&job->next)) {
     sc_job_release(worker, job, SC_WAITING);
     return false;

@@ -12,8 +12,11 @@ sc_readiness sc_job_assess(const sc_program *program, sc_job *job, bool accept_l
 void sc_job_release(sc_worker *worker, sc_job *job, sc_readiness next);
 // The job's first step from `end` on, which ends one of its runs.
 int64_t sc_job_step_after(const sc_job *job, int64_t end);
-// Of a job that several workers run.
-int64_t sc_job_steps_done(const sc_program *program, const sc_job *job);
+// Around a run of a concurrent job. Closing returns the step before which all runs have finished.
+void sc_job_open_run(sc_worker *worker, sc_job *job, int64_t first, int64_t end);
+int64_t sc_job_close_run(sc_worker *worker, sc_job *job);
+// The position before which the job's steps so far have written the ring, in whole or in part.
+int64_t sc_job_written_end(const sc_program *program, const sc_job *job, int32_t ring);
 // Keeps the job on this worker after a full run, and lets it roam after a short one.
 void sc_job_settle(const sc_worker *worker, sc_job *job, bool full_run);
 void sc_job_publish(sc_worker *worker, const sc_job *job, int64_t step);

@@ -6,8 +6,15 @@
 
 void sc_pool_create(sc_program *program);
 void sc_pool_destroy(sc_program *program);
-// Wakes another worker, if there is work for one.
-void sc_pool_share(sc_worker *worker);
+// The processors that the process may keep busy.
+int32_t sc_pool_processors(void);
+// Whether one worker has done all the work since there last was none, as for each block of a live stream.
+bool sc_pool_is_alone(const sc_program *program);
+// Wakes another worker, if there is work for one. A worker that is alone doesn't, if it will soon be through: it is
+// busy until the time `busy_until`, as far as it can tell.
+void sc_pool_share(sc_worker *worker, int64_t busy_until);
+// After so many tries at a lock that is held only briefly.
+void sc_pool_back_off(int32_t tries);
 // Leaves the job to the main thread, and wakes that.
 void sc_pool_hand_over(sc_program *program, const sc_job *job);
 void sc_pool_finish(sc_program *program);

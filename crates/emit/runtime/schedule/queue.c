@@ -2,10 +2,44 @@
 
 enum { POLL_NANOSECONDS = 20000 };
 
+static bool may_steal_from(const sc_worker *owner, sc_urge urge) {
+  return !atomic_load(&owner->attentive) && sc_bitset_any(&owner->queues[urge]);
+}
+
+// An offer stays until a thief finds it stale, so that busy workers only ever read the set.
+static bool offer(const sc_worker *owner, sc_urge urge) {
+  if (!SC_THREADS || !may_steal_from(owner, urge)) return false;
+  sc_bitset_add(&owner->program->offers[urge], owner->index);
+  return true;
+}
+
+void sc_queue_add(const sc_worker *owner, sc_urge urge, const sc_job *job) {
+  sc_bitset_add(&owner->queues[urge], job - owner->program->jobs);
+  offer(owner, urge);
+}
+
 void sc_job_enqueue(sc_worker *worker, const sc_job *job) {
-  sc_program *program = worker->program;
   int32_t home = atomic_load_explicit(&job->home, memory_order_relaxed);
-  sc_bitset_add(&(home == SC_NONE ? worker : &program->workers[home])->ready, job - program->jobs);
+  sc_queue_add(home == SC_NONE ? worker : &worker->program->workers[home], SC_FULL_RUN, job);
+}
+
+void sc_queues_leave(sc_worker *worker) {
+  atomic_store(&worker->attentive, false);
+  offer(worker, SC_FULL_RUN);
+  offer(worker, SC_SHORT_RUN);
+}
+
+const sc_worker *sc_queue_find(const sc_worker *worker, sc_urge urge) {
+  if (sc_bitset_any(&worker->queues[urge])) return worker;
+  const sc_bitset *offers = &worker->program->offers[urge];
+  for (int32_t index; SC_THREADS && (index = sc_bitset_find(offers, worker->index)) != SC_NONE;) {
+    const sc_worker *owner = &worker->program->workers[index];
+    if (may_steal_from(owner, urge)) return owner;
+    // Whoever has queued a job meanwhile may have relied on the offer, hence the second look.
+    sc_bitset_remove(offers, index);
+    if (offer(owner, urge)) return owner;
+  }
+  return NULL;
 }
 
 void sc_wake(sc_worker *worker, sc_waiter waiter) {

@@ -33,7 +33,7 @@ int64_t sc_source_run(sc_worker *worker, sc_job *job, int64_t first, int64_t end
     if (sc_blocking_leave(worker)) break;  // what an interrupted source made is not part of the full result
     sc_job_publish(worker, job, ++first);
     tell_controller(worker, job);
-    sc_pool_share(worker);
+    sc_pool_share(worker, SC_FOREVER);
   }
   return first;
 }

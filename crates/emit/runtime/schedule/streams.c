@@ -3,18 +3,11 @@
 #include <string.h>
 
 #include "job.h"
+#include "loans.h"
 #include "loss.h"
 #include "queue.h"
 #include "ring.h"
-
-// Where the stream's byte `at` is, and how many of those before `end` follow it within the lap.
-static char *locate(const sc_worker *worker, const sc_stream *stream, int64_t at, int64_t end, int64_t *size) {
-  const sc_ring *ring = stream->ring;
-  int64_t lap = ring->capacity * ring->token_bytes;
-  int64_t offset = sc_modulo(stream->first_position * ring->token_bytes + at, lap);
-  *size = sc_min(end - at, lap - offset);
-  return sc_ring_start(worker, ring) + offset;
-}
+#include "run.h"
 
 static void mirror_steps(const sc_worker *worker, const sc_stream *stream, int64_t first, int64_t end) {
   const sc_ring *ring = stream->ring;
@@ -25,7 +18,7 @@ static void mirror_steps(const sc_worker *worker, const sc_stream *stream, int64
 static int64_t fill_with_zeros(const sc_worker *worker, sc_stream *stream, int64_t end) {
   int64_t first = stream->filled / stream->step_bytes;
   for (int64_t size, goal = end * stream->step_bytes; stream->filled < goal; stream->filled += size) {
-    char *bytes = locate(worker, stream, stream->filled, goal, &size);
+    char *bytes = sc_stream_locate(worker->program, stream, stream->filled, goal, &size);
     memset(bytes, 0, size);
   }
   mirror_steps(worker, stream, first, end);
@@ -46,7 +39,7 @@ static int64_t read_steps(sc_worker *worker, sc_stream *stream, int64_t end) {
   if (atomic_load(&stream->ended)) return fill_with_zeros(worker, stream, end);
   int64_t at = atomic_load(&stream->bytes), first = at / stream->step_bytes, moved = 1;
   for (int64_t size, goal = end * stream->step_bytes; at < goal && moved > 0; at += sc_max(moved, 0)) {
-    char *bytes = locate(worker, stream, at, goal, &size);
+    char *bytes = sc_stream_locate(worker->program, stream, at, goal, &size);
     moved = sc_tokens_read(stream->file, at, bytes, size);
   }
   mirror_steps(worker, stream, first, at / stream->step_bytes);
@@ -58,14 +51,19 @@ static int64_t read_steps(sc_worker *worker, sc_stream *stream, int64_t end) {
   return at / stream->step_bytes;
 }
 
-// It drops what the input does not fill, and all that comes once its reader has gone.
-static int64_t write_steps(sc_worker *worker, sc_stream *stream, int64_t end) {
+// Of the steps before `end`. An output drops what the input does not fill.
+static int64_t bytes_made(const sc_program *program, const sc_stream *stream, int64_t end) {
   const sc_task *task = stream->job->task;
-  int64_t unit_bytes = task->unit * stream->ring->token_bytes, at = atomic_load(&stream->bytes);
-  int64_t goal = sc_job_made(worker->program, stream->job, task->instance, end, stream->step_bytes, unit_bytes);
+  int64_t unit_bytes = task->unit * stream->ring->token_bytes;
+  return sc_job_made(program, stream->job, task->instance, end, stream->step_bytes, unit_bytes);
+}
+
+// It drops all that comes once its reader has gone.
+static int64_t write_steps(sc_worker *worker, sc_stream *stream, int64_t end) {
+  int64_t at = atomic_load(&stream->bytes), goal = bytes_made(worker->program, stream, end);
   int64_t moved = atomic_load(&stream->ended) ? SC_READER_GONE : 0;
   for (int64_t size; at < goal && moved >= 0; at += sc_max(moved, 0)) {
-    char *bytes = locate(worker, stream, at, goal, &size);
+    char *bytes = sc_stream_locate(worker->program, stream, at, goal, &size);
     moved = sc_tokens_write(stream->file, bytes, size);
   }
   atomic_store(&stream->bytes, at);
@@ -81,9 +79,9 @@ int64_t sc_stream_run(sc_worker *worker, sc_stream *stream, int64_t end) {
   return !stream->ring ? end : (stream->file->writes ? write_steps : read_steps)(worker, stream, end);
 }
 
-void sc_stream_read_steps(sc_worker *worker, const sc_stream *stream, int64_t first, int64_t end) {
+static void read_known_steps(sc_worker *worker, const sc_stream *stream, int64_t first, int64_t end) {
   for (int64_t at = first * stream->step_bytes, goal = end * stream->step_bytes, size; at < goal;) {
-    char *bytes = locate(worker, stream, at, goal, &size);
+    char *bytes = sc_stream_locate(worker->program, stream, at, goal, &size);
     int64_t moved = sc_tokens_read(stream->file, at, bytes, size);
     if (!moved) sc_fatal("stream \"%s\": the file shrank while it was read", stream->file->name);
     at += sc_max(moved, 0);
@@ -91,14 +89,63 @@ void sc_stream_read_steps(sc_worker *worker, const sc_stream *stream, int64_t fi
   mirror_steps(worker, stream, first, end);
 }
 
+// The end in the file of what tasks may write once the steps before `end` are done.
+static int64_t reach_in_file(const sc_stream *stream, int64_t end) {
+  return sc_tokens_offset(stream->file, end * stream->step_bytes + stream->ring->capacity * stream->ring->token_bytes);
+}
+
+static void write_mapped_steps(sc_worker *worker, const sc_stream *stream, int64_t first, int64_t end) {
+  sc_mapping_extend(stream->file, reach_in_file(stream, end));
+  for (int64_t at = first * stream->step_bytes, goal = bytes_made(worker->program, stream, end), size; at < goal;
+       at += size) {
+    const char *bytes = sc_stream_locate(worker->program, stream, at, goal, &size);
+    sc_tokens_write_at(stream->file, at, bytes, size);
+  }
+}
+
+void sc_stream_move_steps(sc_worker *worker, const sc_stream *stream, int64_t first, int64_t end) {
+  (SC_THREADS && stream->file->writes ? write_mapped_steps : read_known_steps)(worker, stream, first, end);
+}
+
+// Fresh pages take longer than the copy. They are made here, when the ring has been freed and holds nobody up.
+static void count_mapped_steps(sc_worker *worker, sc_stream *stream, int64_t done) {
+  int64_t bytes = bytes_made(worker->program, stream, done);
+  if (sc_raise(&stream->bytes, bytes)) sc_mapping_commit(stream->file, sc_tokens_offset(stream->file, bytes));
+  for (int64_t block; (block = sc_mapping_claim(stream->file, reach_in_file(stream, done))) != SC_NONE;) {
+    sc_run_begin(worker, stream->job, SC_FOREVER);
+    sc_mapping_prepare(stream->file, block);
+    sc_run_end(worker, stream->job, done, done, true);
+  }
+}
+
 void sc_stream_count_steps(sc_worker *worker, sc_stream *stream, int64_t done) {
+  if (SC_THREADS && stream->file->writes) {
+    count_mapped_steps(worker, stream, done);
+    return;
+  }
   sc_raise(&stream->bytes, done * stream->step_bytes);
   sc_job_enqueue(worker, worker->program->control);
   sc_job_enqueue(worker, stream->job);
 }
 
-bool sc_stream_review(const sc_program *program, sc_stream *stream) {
+// Its first run has written the header, if it has one.
+static void map_output(sc_program *program, sc_stream *stream) {
+  sc_file *file = stream->file;
+  int64_t next = atomic_load(&stream->job->next), at = atomic_load(&stream->bytes), size = stream->expected_bytes;
+  stream->expected_bytes = 0;
+  if (at != next * stream->step_bytes || at >= size) return;
+  char *memory = sc_mapping_open(file, sc_tokens_offset(file, at), sc_tokens_offset(file, size));
+  if (!memory) return;
+  sc_mapping_extend(file, reach_in_file(stream, next));
+  sc_loan_open(program, stream, memory + at, size - at, true);
+  stream->job->concurrent = true;
+}
+
+bool sc_stream_review(sc_worker *worker, sc_stream *stream) {
+  sc_program *program = worker->program;
   sc_job *job = stream->job;
+  if (SC_THREADS && stream->expected_bytes && atomic_load(&stream->bytes)) map_output(program, stream);
+  if (stream->file->writes) return !atomic_load(&stream->parked);
   if (job->concurrent) {
     int64_t done = atomic_load(&stream->bytes) / stream->step_bytes, under_way = atomic_load(&job->next) - done;
     // Tokens that nobody reads are always free, yet one run must not lap another.
@@ -107,7 +154,6 @@ bool sc_stream_review(const sc_program *program, sc_stream *stream) {
     job->concurrent = false;
     job->last = stream->most_steps;
   }
-  if (stream->file->writes) return !atomic_load(&stream->parked);
   if (program->plan->dynamic && atomic_load(&stream->ended)) job->last = atomic_load(&stream->padded);
   return stream->ring && !atomic_load(&stream->parked);
 }
@@ -119,8 +165,11 @@ bool sc_stream_pad(sc_worker *worker, sc_stream *stream, int64_t position) {
 }
 
 void sc_streams_stop(const sc_program *program) {
-  for (sc_stream *stream = program->streams; stream < program->streams + program->stream_count; stream++)
-    if (!stream->file->writes) sc_tokens_stop_reading(stream->file, atomic_load(&stream->bytes));
+  for (sc_stream *stream = program->streams; stream < program->streams + program->stream_count; stream++) {
+    int64_t bytes = atomic_load(&stream->bytes);
+    if (!stream->file->writes) sc_tokens_stop_reading(stream->file, bytes);
+    if (SC_THREADS && stream->file->writes && stream->job->concurrent) sc_tokens_unmap(stream->file, bytes);
+  }
 }
 
 void sc_streams_list(sc_program *program, int32_t more_files) {
@@ -157,6 +206,7 @@ void sc_streams_create(sc_program *program) {
     stream->job->concurrent = stream->known_steps > 0 && program->options.threads > 1;
     if (stream->job->concurrent) stream->job->last = stream->known_steps;
   }
+  sc_loans_create(program);
   for (int32_t index = 0; index < plan->input_count; index++) {
     sc_index task = plan->inputs[index].task;
     sc_stream *stream = task == SC_NONE ? NULL : program->jobs[task].stream;

@@ -7,12 +7,13 @@
 // Makes the program's `files`, with room for more.
 void sc_streams_list(sc_program *program, int32_t more_files);
 void sc_streams_create(sc_program *program);
-// The known steps, which any number of workers may read at once, and then count once all before `done` are.
-void sc_stream_read_steps(sc_worker *worker, const sc_stream *stream, int64_t first, int64_t end);
+// While its job is concurrent: an input's known steps, or those of a mapped output. Any number of workers may move
+// them at once, and then count them once all before `done` are.
+void sc_stream_move_steps(sc_worker *worker, const sc_stream *stream, int64_t first, int64_t end);
 void sc_stream_count_steps(sc_worker *worker, sc_stream *stream, int64_t done);
-// False if the stream must wait for its file, or has ended. After the known steps, its job runs on one worker at a
-// time.
-bool sc_stream_review(const sc_program *program, sc_stream *stream);
+// False if the stream must wait for its file, or has ended. An input's job is no longer concurrent after its known
+// steps, and an output's may become so after its first run.
+bool sc_stream_review(sc_worker *worker, sc_stream *stream);
 // Returns the step reached, which is short of `end` if the file has ended or is not ready.
 int64_t sc_stream_run(sc_worker *worker, sc_stream *stream, int64_t end);
 // In a dynamic plan: has a stream that has ended go on with zeros, up to this position at least.

@@ -2,6 +2,7 @@
 
 #include "actor.h"
 #include "job.h"
+#include "loans.h"
 #include "port.h"
 #include "ring.h"
 
@@ -13,7 +14,8 @@ typedef struct sc_operand_state {
   const sc_ring *mirrored;       // its ring, if it writes one that has mirrors
   char *ring_start;
   int64_t shift;
-  int64_t period, leap;  // of one that stays in place, and has no stride: its lap's steps, and how far it then moves
+  const sc_operand *lent;  // itself, if its ring has a loan
+  int64_t period, leap;    // of one that stays in place, and has no stride: its lap's steps, and how far it then moves
 } operand_state;
 
 typedef struct sc_sweep_state {
@@ -24,6 +26,19 @@ typedef struct sc_sweep_state {
   int64_t steps_in_lap;  // the least of its operands'
 } sweep_state;
 
+// A loan's bounds end a lap too.
+static void heed_loan(const sc_loan *loan, const sc_operand *operand, int64_t position, operand_state *state) {
+  if (position >= loan->to) return;
+  state->lent = operand;
+  if (position < loan->from) {
+    if (!state->period) state->steps_in_lap = sc_min(state->steps_in_lap, (loan->from - position) / operand->stride);
+    return;
+  }
+  state->start = loan->start + operand->bytes;
+  state->slot = position - loan->from;
+  if (!state->period) state->steps_in_lap = (loan->to - position) / operand->stride;
+}
+
 static void place_operand(const sc_worker *worker, const sc_operand *operand, int64_t step, operand_state *state) {
   static const sc_ring whole_memory = {.capacity = 1};
   const sc_plan *plan = worker->program->plan;
@@ -32,7 +47,8 @@ static void place_operand(const sc_worker *worker, const sc_operand *operand, in
   state->ring_start = operand->ring == SC_CONSTANTS ? (char *)plan->constants : sc_ring_start(worker, ring);
   state->start = state->ring_start + operand->bytes;
   state->period = operand->period;
-  state->slot = sc_modulo((state->period ? step / state->period : step) * stride + operand->shift, ring->capacity);
+  int64_t position = (state->period ? step / state->period : step) * stride + operand->shift;
+  state->slot = sc_modulo(position, ring->capacity);
   state->shift = operand->shift;
   state->stride = stride;
   state->token_bytes = ring->token_bytes;
@@ -44,6 +60,9 @@ static void place_operand(const sc_worker *worker, const sc_operand *operand, in
     state->stride = 0;
     state->steps_in_lap = state->period - step % state->period;
   }
+  const sc_loan *loan = stride ? sc_loan_of(worker->program, operand->ring) : NULL;
+  state->lent = NULL;
+  if (loan) heed_loan(loan, operand, position, state);
   if (!state->stride) return;
   state->lap_steps = ring->capacity / stride;
   state->remainder = ring->capacity % stride;
@@ -58,14 +77,16 @@ static void mirror(const operand_state *operand, int64_t steps) {
     sc_ring_mirror(ring, operand->ring_start, slot, count);
 }
 
-static void move_operands(sweep_state *state, int64_t steps) {
+static void move_operands(const sc_worker *worker, sweep_state *state, int64_t steps) {
   int64_t steps_in_lap = SC_FOREVER;
   for (int32_t index = 0, count = state->sweep->operands.count; index < count; index++) {
     operand_state *operand = &state->operands[index];
     if (operand->mirrored) mirror(operand, steps);
     operand->slot += steps * operand->stride;
     operand->steps_in_lap -= steps;
-    if (!operand->steps_in_lap && operand->period) {
+    if (!operand->steps_in_lap && operand->lent) {
+      place_operand(worker, operand->lent, state->at + steps, operand);
+    } else if (!operand->steps_in_lap && operand->period) {
       operand->slot = (operand->slot + operand->leap) % operand->capacity;
       operand->steps_in_lap = operand->period;
     } else if (!operand->steps_in_lap) {
@@ -122,7 +143,7 @@ static void advance(sc_worker *worker, const sc_job *job, sweep_state *state, in
     } else {
       run_actors(worker, job, sweep->actors, state->at, steps);
     }
-    move_operands(state, steps);
+    move_operands(worker, state, steps);
   }
 }
 

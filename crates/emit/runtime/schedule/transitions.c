@@ -113,14 +113,14 @@ bool sc_transitions_run(sc_worker *worker, sc_job *job) {
   bool fresh = !task->bounded && !task->unfinished && set_goal(worker->program, task, job);
   if (!task->queue) return false;
   int64_t first = atomic_load_explicit(&job->next, memory_order_relaxed);
-  sc_run_begin(worker);
+  sc_run_begin(worker, job, 0);
   if (job->may_block) sc_blocking_enter(worker);
   int64_t tokens = run_members(worker, job), end = task->bounded      ? first + tokens
                                                    : task->unfinished ? first
                                                                       : task->goal;
   // What an interrupted source made is not part of the full result.
   bool spoilt = job->may_block && sc_blocking_leave(worker);
-  sc_run_end(worker, job, first, end);
+  sc_run_end(worker, job, first, end, false);
   atomic_store_explicit(&job->next, end, memory_order_relaxed);
   sc_job_settle(worker, job, task->bounded ? task->queue != NULL : fresh && !task->unfinished);
   if (!spoilt) sc_members_publish(worker, task);

@@ -10,25 +10,21 @@
 #include "transitions.h"
 
 static sc_readiness review(sc_worker *worker, sc_job *job, bool accept_less, int64_t *end) {
-  const sc_program *program = worker->program;
-  if (job->stream && !sc_stream_review(program, job->stream)) return SC_WAITING;
-  return sc_job_assess(program, job, accept_less || job->may_block, end);
+  if (job->stream && !sc_stream_review(worker, job->stream)) return SC_WAITING;
+  return sc_job_assess(worker->program, job, accept_less || job->may_block, end);
 }
 
 static void run_concurrently(sc_worker *worker, sc_job *job, int64_t first, int64_t end) {
-  atomic_store_explicit(&worker->concurrent_first, first, memory_order_release);
-  atomic_store_explicit(&worker->concurrent_job, job, memory_order_release);
-  atomic_store_explicit(&job->next, sc_job_step_after(job, end), memory_order_release);
+  sc_job_open_run(worker, job, first, end);
   sc_job_release(worker, job, review(worker, job, false, &(int64_t){0}));
-  sc_run_begin(worker);
+  sc_run_begin(worker, job, end - first);
   if (job->stream) {
-    sc_stream_read_steps(worker, job->stream, first, end);
+    sc_stream_move_steps(worker, job->stream, first, end);
   } else {
     sc_sweeps_run(worker, job, first, end);
   }
-  sc_run_end(worker, job, first, end);
-  atomic_store(&worker->concurrent_job, NULL);
-  int64_t done = sc_job_steps_done(worker->program, job);
+  sc_run_end(worker, job, first, end, true);
+  int64_t done = sc_job_close_run(worker, job);
   sc_job_publish(worker, job, done);
   if (job->stream) sc_stream_count_steps(worker, job->stream, done);
 }
@@ -36,7 +32,7 @@ static void run_concurrently(sc_worker *worker, sc_job *job, int64_t first, int6
 static void run_alone(sc_worker *worker, sc_job *job, int64_t first, int64_t end) {
   sc_program *program = worker->program;
   if (job->settles) sc_job_settle(worker, job, end - first >= job->batch);
-  sc_run_begin(worker);
+  sc_run_begin(worker, job, end - first);
   if (job->stream) {
     end = sc_stream_run(worker, job->stream, end);
   } else if (job->task->kind == SC_SOURCE) {
@@ -44,7 +40,8 @@ static void run_alone(sc_worker *worker, sc_job *job, int64_t first, int64_t end
   } else {
     sc_sweeps_run(worker, job, first, end);
   }
-  sc_run_end(worker, job, first, end);
+  bool may_overlap = job->stream ? first < job->stream->known_steps : job->task->kind == SC_PARALLEL;
+  sc_run_end(worker, job, first, end, may_overlap);
   end = sc_job_step_after(job, end);
   atomic_store_explicit(&job->next, end, memory_order_release);
   sc_job_publish(worker, job, end);
@@ -72,9 +69,15 @@ static bool defer(sc_worker *worker, sc_job *job, sc_urge urge) {
   return true;
 }
 
+static void run_controller(sc_worker *worker) {
+  int64_t began = worker->log ? sc_nanoseconds() : 0;
+  worker->program->plan->controller->take_turn(worker);
+  if (worker->log) sc_log_control(worker, sc_nanoseconds() - began);
+}
+
 static void take_turn(sc_worker *worker, sc_job *job, sc_urge urge) {
   sc_program *program = worker->program;
-  if (job == program->control) program->plan->controller->take_turn(worker);
+  if (job == program->control) run_controller(worker);
   if (job->task->kind == SC_REMOTE || is_retired(program, job)) {
     sc_job_release(worker, job, SC_WAITING);
     return;

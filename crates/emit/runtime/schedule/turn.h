@@ -4,7 +4,6 @@
 
 #include "state.h"
 
-typedef enum { SC_FULL_RUN, SC_SHORT_RUN, SC_LAST_RESORT } sc_urge;
 void sc_job_try(sc_worker *worker, sc_job *job, sc_urge urge);
 
 #endif

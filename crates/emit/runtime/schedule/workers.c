@@ -7,21 +7,13 @@
 enum { OVERDUE_NANOSECONDS = 2000000, OVERDUE_JOBS = 16, STARVED_NANOSECONDS = 1000000000 };
 enum { TURNS_BETWEEN_OUTPUT_CHECKS = 4096 };
 
-static const sc_bitset *queue_of(const sc_worker *worker, sc_urge urge) {
-  return urge == SC_FULL_RUN ? &worker->ready : &worker->short_runs;
-}
-
 // Short runs start upstream, where they may fill the batches of those downstream.
 static int32_t take_job(const sc_worker *worker, sc_urge urge) {
-  const sc_program *program = worker->program;
-  int32_t job = sc_bitset_take(queue_of(worker, urge), urge == SC_FULL_RUN), threads = program->options.threads;
-  for (int32_t distance = 1; job == SC_NONE && distance < threads; distance++) {
-    int32_t index = worker->index + distance;
-    const sc_worker *other = &program->workers[index < threads ? index : index - threads];
-    const sc_bitset *queue = queue_of(other, urge);
-    if (sc_bitset_any(queue) && !atomic_load(&other->attentive)) job = sc_bitset_take(queue, false);
+  for (const sc_worker *owner; (owner = sc_queue_find(worker, urge));) {
+    int32_t job = sc_bitset_take(&owner->queues[urge], owner == worker && urge == SC_FULL_RUN);
+    if (job != SC_NONE) return job;
   }
-  return job;
+  return SC_NONE;
 }
 
 static bool output_is_pending(const sc_program *program) {
@@ -105,9 +97,10 @@ void sc_workers_create(sc_program *program) {
   sc_arena *arena = &program->arena;
   sc_bitset_create(&program->main_jobs, arena, program->job_count);
   sc_bitset_create(&program->short_transfers, arena, program->job_count);
-  for (int32_t index = 0; index < program->options.threads; index++) {
-    sc_bitset_create(&program->workers[index].ready, arena, program->job_count);
-    sc_bitset_create(&program->workers[index].short_runs, arena, program->job_count);
+  for (int queue = 0; queue < SC_QUEUES; queue++) {
+    if (SC_THREADS) sc_bitset_create(&program->offers[queue], arena, program->options.threads);
+    for (int32_t index = 0; index < program->options.threads; index++)
+      sc_bitset_create(&program->workers[index].queues[queue], arena, program->job_count);
   }
   for (const sc_job *job = program->jobs; job < program->jobs + program->job_count; job++)
     sc_job_enqueue(program->workers, job);

@@ -7,16 +7,19 @@
 #include <sched.h>
 #include <string.h>
 
+#include "processors.h"
 #include "queue.h"
 
 enum { SPIN_NANOSECONDS = 100000, YIELD_AFTER_NANOSECONDS = 5000 };
 // While others compute, this bounds the rate of system calls that move only a little.
 enum { TRANSFER_DELAY_NANOSECONDS = 20000 };
-// Starting a thread takes longer than many a library's call. So after a short call, the next begins on its own.
-enum { SHORT_CALL_NANOSECONDS = 1000000, ALONE_NANOSECONDS = 200000 };
+// For less work than this, waking or starting another worker costs more time than it saves.
+enum { ALONE_NANOSECONDS = 200000 };
+enum { TRIES_BEFORE_YIELDING = 32 };
 
 typedef struct sc_pool {
-  _Atomic int32_t sleeping;  // and not yet told to wake; those not yet started count too
+  _Atomic int32_t sleeping;     // and not yet told to wake; those not yet started count too
+  _Atomic int64_t alone_since;  // or 0
   _Alignas(64) _Atomic int32_t spinning;
 
   _Alignas(64) pthread_mutex_t lock;
@@ -27,20 +30,13 @@ typedef struct sc_pool {
   pthread_t *threads;
   int32_t started;
   int start_error;
-  int64_t alone_until;  // or 0
-  bool was_short;
+  const sc_places *places;
 } sc_pool;
-
-static bool has_jobs(const sc_worker *worker) {
-  return sc_bitset_any(&worker->ready) || sc_bitset_any(&worker->short_runs);
-}
 
 static bool has_urgent_work(const sc_worker *worker) {
   const sc_program *program = worker->program;
-  for (const sc_worker *other = program->workers; other < program->workers + program->options.threads; other++)
-    if (has_jobs(other) && (other == worker || !atomic_load(&other->attentive))) return true;
-  return atomic_load(&program->done) || sc_stop_is_news(program) ||
-         (!worker->index && sc_bitset_any(&program->main_jobs));
+  return sc_queue_find(worker, SC_FULL_RUN) || sc_queue_find(worker, SC_SHORT_RUN) || atomic_load(&program->done) ||
+         sc_stop_is_news(program) || (!worker->index && sc_bitset_any(&program->main_jobs));
 }
 
 static bool has_work(const sc_worker *worker) {
@@ -56,6 +52,7 @@ static bool news_may_be_missed(const sc_program *program) {
 static bool wake_watcher(sc_pool *pool) {
   if (!pool->watcher_asleep) return false;
   pool->watcher_asleep = false;
+  atomic_store(&pool->alone_since, 0);
   sc_watch_alarm(pool->program);
   atomic_fetch_sub(&pool->sleeping, 1);
   return true;
@@ -80,7 +77,9 @@ void sc_pool_hand_over(sc_program *program, const sc_job *job) {
   pthread_mutex_unlock(&pool->lock);
 }
 
-static void *thread_main(void *worker) {
+static void *thread_main(void *argument) {
+  sc_worker *worker = argument;
+  sc_places_enter(worker->program->pool->places, worker->index);
   sc_host_work(worker);
   return NULL;
 }
@@ -102,14 +101,24 @@ static bool start_thread(sc_pool *pool) {
   return !pool->start_error;
 }
 
-void sc_pool_share(sc_worker *worker) {
+bool sc_pool_is_alone(const sc_program *program) { return atomic_load(&program->pool->alone_since); }
+
+// Needs the lock. Other clusters' tokens come at any time.
+static void note_if_alone(sc_pool *pool) {
+  bool is_alone = atomic_load(&pool->sleeping) == pool->program->options.threads - 1 && !pool->program->plan->transport;
+  atomic_store(&pool->alone_since, is_alone ? sc_nanoseconds() : 0);
+}
+
+void sc_pool_share(sc_worker *worker, int64_t busy_until) {
   sc_pool *pool = worker->program->pool;
   if (!atomic_load(&pool->sleeping) || atomic_load(&pool->spinning)) return;
-  if (pool->alone_until && sc_nanoseconds() < pool->alone_until) return;
+  int64_t alone_since = atomic_load(&pool->alone_since);
+  if (alone_since && sc_max(busy_until, sc_nanoseconds()) - alone_since < ALONE_NANOSECONDS) return;
   const sc_program *program = worker->program;
   bool unwatched = program->watch && atomic_load(&program->parked) && !atomic_load(&program->watched);
   if (!has_work(worker) && !unwatched && !news_may_be_missed(program)) return;
   pthread_mutex_lock(&pool->lock);
+  atomic_store(&pool->alone_since, 0);
   if (!wake_one(pool)) start_thread(pool);
   pthread_mutex_unlock(&pool->lock);
 }
@@ -134,9 +143,12 @@ static void relax(void) {
 #endif
 }
 
+void sc_pool_back_off(int32_t tries) { tries < TRIES_BEFORE_YIELDING ? relax() : (void)sched_yield(); }
+
 bool sc_pool_spin(sc_worker *worker) {
   sc_program *program = worker->program;
   sc_pool *pool = program->pool;
+  if (sc_pool_is_alone(program)) return false;
   // A few spinners are enough: each calls the next when it finds more work than it can take.
   bool among_few = atomic_fetch_add(&pool->spinning, 1) < (program->options.threads + 3) / 4 + 1, found = false;
   for (int64_t began = sc_nanoseconds(), spent = 0; among_few && !found && spent < SPIN_NANOSECONDS;) {
@@ -146,8 +158,7 @@ bool sc_pool_spin(sc_worker *worker) {
     found = has_urgent_work(worker);
     spent = sc_nanoseconds() - began;
     bool all_idle = atomic_load(&pool->spinning) + atomic_load(&pool->sleeping) == program->options.threads;
-    if ((all_idle || spent > TRANSFER_DELAY_NANOSECONDS) && sc_bitset_any(&program->short_transfers)) break;
-    if (all_idle && !program->watch) break;  // nothing will come before the next call
+    if (all_idle || (spent > TRANSFER_DELAY_NANOSECONDS && sc_bitset_any(&program->short_transfers))) break;
   }
   atomic_fetch_sub(&pool->spinning, 1);
   return found;
@@ -156,7 +167,7 @@ bool sc_pool_spin(sc_worker *worker) {
 void sc_pool_sleep(sc_worker *worker) {
   sc_program *program = worker->program;
   sc_pool *pool = program->pool;
-  atomic_store(&worker->attentive, false);
+  sc_queues_leave(worker);
   sc_flush_printed(true);
   pthread_mutex_lock(&pool->lock);
   bool all_asleep = atomic_fetch_add(&pool->sleeping, 1) + 1 == program->options.threads;
@@ -179,7 +190,7 @@ void sc_pool_sleep(sc_worker *worker) {
     pthread_mutex_unlock(&pool->lock);
     sc_watch(worker, true);
     pthread_mutex_lock(&pool->lock);
-    if (pool->watcher_asleep) atomic_fetch_sub(&pool->sleeping, 1);
+    if (pool->watcher_asleep) atomic_fetch_sub(&pool->sleeping, 1), note_if_alone(pool);
     pool->watcher_asleep = false;
     atomic_store(&program->watched, false);
   } else {
@@ -204,15 +215,13 @@ void sc_pool_run(sc_program *program) {
   sc_pool *pool = program->pool;
   // A library starts threads only as it has work for them, and does without any that cannot be had.
   bool needs_all = program->watch || program->plan->transport || program->sources_may_block;
-  int64_t began = sc_nanoseconds();
-  for (int32_t index = 1; index < program->options.threads; index++)
-    atomic_store(&program->workers[index].attentive, false);
+  for (int32_t index = 1; index < program->options.threads; index++) sc_queues_leave(&program->workers[index]);
   pthread_mutex_lock(&pool->lock);
-  pool->alone_until = pool->was_short && !needs_all ? began + ALONE_NANOSECONDS : 0;
   pool->started = 1;
   pool->start_error = 0;
   atomic_store(&pool->sleeping, program->options.threads - 1);
   while (needs_all && start_thread(pool)) continue;
+  if (!needs_all) note_if_alone(pool);
   int error = pool->start_error;
   if (error) finish(program);
   pthread_mutex_unlock(&pool->lock);
@@ -225,14 +234,16 @@ void sc_pool_run(sc_program *program) {
   for (int32_t index = 1; index < started && !(error && program->watch); index++)
     pthread_join(pool->threads[index], NULL);
   if (error) sc_fatal("cannot start thread %d of %d: %s", started + 1, program->options.threads, strerror(error));
-  pool->was_short = sc_nanoseconds() - began < SHORT_CALL_NANOSECONDS;
 }
+
+int32_t sc_pool_processors(void) { return sc_usable_processors(); }
 
 void sc_pool_create(sc_program *program) {
   pthread_t *threads = sc_allocate(&program->arena, program->options.threads, sizeof(pthread_t));
   sc_pool *pool = program->pool = sc_allocate(&program->arena, 1, sizeof *pool);
   pool->program = program;
   pool->threads = threads;
+  pool->places = sc_places_find(&program->arena, program->options.threads);
   pthread_mutex_init(&pool->lock, NULL);
   pthread_cond_init(&pool->wake, NULL);
 }
