@@ -43,8 +43,12 @@ pub(crate) fn size(
     options: &Options,
 ) -> Option<IndexVec<RingId, Ring>> {
     let users = Users::find(folded, drafts);
-    let mut rings: IndexVec<_, _> =
-        folded.bundles.indices().map(|ring| first_size(folded, drafts, &users, ring, options)).collect();
+    let work = drafts.iter().map(Draft::nanoseconds).sum();
+    let mut rings: IndexVec<_, _> = folded
+        .bundles
+        .indices()
+        .map(|ring| first_size(folded, drafts, work, &users, ring, options))
+        .collect();
     size_knots(folded, &mut rings);
     cursors::add(folded, drafts, &users, &mut rings);
     for (stream, _) in folded.network.may_grow().iter_enumerated().filter(|&(_, &may_grow)| may_grow) {
@@ -93,7 +97,26 @@ pub(crate) fn initial_tokens<'a>(
     })
 }
 
-fn first_size(folded: &Folded, drafts: &[Draft], users: &Users, id: RingId, options: &Options) -> Ring {
+/// Several cores move a regular file's batches at once, if its ring has room for them. `work` is that of all tasks.
+fn runs_of_a_file(folded: &Folded, draft: &Draft, work: f64, options: &Options) -> i64 {
+    /// The system may be this many times slower than estimated.
+    const DOUBT: f64 = 2.0;
+    let is_stream = matches!(draft.kind, Kind::Read(_) | Kind::Write(_));
+    if !is_stream || folded.network.dynamic || folded.network.spread || options.goal.is_some() {
+        return 1;
+    }
+    let others = f64::from(options.cores - 1);
+    1 + (others * (DOUBT * draft.nanoseconds() / work.max(1.0)).min(1.0)) as i64
+}
+
+fn first_size(
+    folded: &Folded,
+    drafts: &[Draft],
+    work: f64,
+    users: &Users,
+    id: RingId,
+    options: &Options,
+) -> Ring {
     let bundle = &folded.bundles[id];
     let mut ring = Ring {
         token_bytes: bundle.token_bytes,
@@ -122,7 +145,7 @@ fn first_size(folded: &Folded, drafts: &[Draft], users: &Users, id: RingId, opti
             let draft = &drafts[it.task];
             let at_once = match draft.shares {
                 1 if may_travel => (turns / TURNS_PER_BATCH).max(1),
-                1 => 1,
+                1 => runs_of_a_file(folded, draft, work, options),
                 shares => (turns * shares).max(1),
             };
             let steps = if private { draft.tile } else { draft.turn() * at_once };
