@@ -168,6 +168,7 @@ typedef struct {
   int64_t unit;         // of a stream: the tokens of one of that instance's firings
   bool may_block;       // in user code
   bool on_main_thread;  // a plan with such a task has no streams
+  bool leads;           // see the plan's `goes_on`
   // Of a stream whose ring only nests use besides, as a plain array: the positions after which all of them are between
   // steps, and the alignment that they need. Else both are 0.
   int64_t loan_granule, loan_alignment;
@@ -287,8 +288,10 @@ typedef struct {
   // write a ring that has no reading one; if there are none, for all.
   bool dynamic;
   const struct sc_controller *controller;  // one of the two below
-  // If set, an iteration starts only once all earlier ones have ended, and this has agreed.
-  bool (*goes_on)(long long iterations_done);
+  // If set, an iteration starts only once this has agreed. It is asked when fewer than `overlap` iterations are under
+  // way, and the tasks that lead have finished them all.
+  bool (*goes_on)(long long iterations_begun);
+  int64_t overlap;
   const sc_globals *globals;             // of a library: those that the code writes, if any
   const struct sc_transport *transport;  // to the plans of other clusters, if it is one cluster's part of a program
 } sc_plan;

@@ -142,7 +142,10 @@ impl Job<'_> {
             "SC_NONE",
             0,
             false,
-            false
+            false,
+            false,
+            0,
+            0
         ]]);
 
         tables.origins.extend(

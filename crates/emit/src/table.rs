@@ -149,7 +149,8 @@ impl Tables {
             ),
             format!(".memory_patches = {memory_patches}"),
         ];
-        fields.extend(program.between_iterations.iter().map(|name| format!(".goes_on = {name}")));
+        let admission = |name| format!(".goes_on = {name}, .overlap = {}", plan.overlap);
+        fields.extend(program.between_iterations.iter().map(admission));
         fields.extend(program.globals.iter().map(|it| format!(".globals = &{}", it.table)));
         fields.append(&mut self.fields);
         fields.extend_from_slice(more_fields);

@@ -142,6 +142,7 @@ pub fn assemble(
         code,
         records,
         between_iterations: None,
+        laggards: Default::default(),
         globals: None,
         taps: Vec::new(),
         formats: flat.formats,

@@ -1,6 +1,6 @@
 //! A graph together with the code and initial state of its agents.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,8 +21,9 @@ pub struct Program {
     /// System agents have an empty record.
     pub records: IndexVec<VariantId, Record>,
     /// An external `_Bool f(long long iterations_done)`, which tells whether to run another iteration.
-    /// It is called while nothing else runs, so with it iterations never overlap.
     pub between_iterations: Option<String>,
+    /// Where that decides: the instances that need not have finished an iteration when the next one starts.
+    pub laggards: BTreeSet<InstanceId>,
     /// Only in a library.
     pub globals: Option<Globals>,
     pub taps: Vec<Tap>,
@@ -140,6 +141,7 @@ impl Program {
             units: IndexVec::new(),
             records: IndexVec::new(),
             between_iterations: None,
+            laggards: BTreeSet::new(),
             globals: None,
             taps: Vec::new(),
             formats: BTreeMap::new(),
@@ -151,7 +153,7 @@ impl Program {
         !self.records.is_empty()
     }
 
-    /// Whether each iteration ends before the next starts.
+    /// Whether iterations are admitted one by one, each by `between_iterations`.
     pub fn is_in_lockstep(&self) -> bool {
         self.between_iterations.is_some()
     }

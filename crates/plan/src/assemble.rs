@@ -50,7 +50,7 @@ pub(crate) fn assemble(
 ) -> Result<Plan, Diagnostic> {
     let Schedule { drafts, clocks, mut rings, prediction } = schedule;
     let mut allocator = Allocator::new(folded.program);
-    allocator.place_rings(&folded, &drafts, &mut rings)?;
+    allocator.place_rings(&folded, &drafts, &mut rings, prediction.overlap)?;
     let mirrored_apart = drafts
         .iter()
         .filter(|draft| draft.folds().next().is_none())
@@ -93,6 +93,7 @@ pub(crate) fn assemble(
         flow: flow.clone(),
         clocks,
         windows,
+        overlap: prediction.overlap,
         summary,
     })
 }

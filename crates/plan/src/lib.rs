@@ -279,7 +279,7 @@ fn schedule(
     let mut prediction = predict::predict(folded, &drafts, options);
     let asked = options.goal.as_ref().map(|goal| goal.nanoseconds).filter(|period| period.is_finite());
     prediction.wait = latency::wait_for_input(folded, &drafts, &clocks, asked.unwrap_or(0.0));
-    let rings = rings::size(folded, &mut drafts, &clocks, options)
+    let rings = rings::size(folded, &mut drafts, &clocks, prediction.overlap, options)
         .ok_or_else(|| deadlock(watch, "the tasks wait for each other, with rings of any size"))?;
     let schedule = Schedule { drafts, clocks, rings, prediction };
     watch.schedule("rings", folded, &schedule)?;

@@ -73,6 +73,7 @@ impl<'a> Allocator<'a> {
         folded: &Folded,
         drafts: &[Draft],
         rings: &mut IndexVec<RingId, Ring>,
+        overlap: i64,
     ) -> Result<(), Diagnostic> {
         let mut total = self.memory.bytes;
         for (id, ring) in rings.iter_mut_enumerated() {
@@ -98,7 +99,7 @@ impl<'a> Allocator<'a> {
                 bytes
             };
         }
-        let (places, size) = match self.program.is_in_lockstep() {
+        let (places, size) = match overlap == 1 {
             true => lifetimes::overlay(drafts, rings),
             false => (index_vec![None; rings.len()], 0),
         };

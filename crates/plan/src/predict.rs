@@ -18,6 +18,8 @@ pub(crate) struct Prediction {
     pub wait: f64,
     /// Of one iteration by itself.
     pub iteration_latency: f64,
+    /// How many iterations should be under way.
+    pub overlap: i64,
     /// The task that sets the period, unless the cores together do.
     pub bottleneck: Option<crate::fold::FoldId>,
 }
@@ -53,6 +55,20 @@ pub(crate) fn task_nanoseconds(draft: &Draft, machine: &Machine) -> f64 {
     draft.nanoseconds() + recomputed + machine.nanoseconds(runs * run + sweeps * overheads.sweep)
 }
 
+/// For a program in lockstep, which would be `gain` times as fast with no limit. Iterations that overlap each need
+/// buffers of their own, which can't share memory either.
+fn overlap(folded: &Folded, gain: f64, cores: u32) -> i64 {
+    const WORTHWHILE: f64 = 1.1;
+    const MOST_BYTES: f64 = 256.0 * 1024.0 * 1024.0;
+    let fitting = MOST_BYTES / folded.bundles.iter().map(|bundle| bundle.bytes()).sum::<f64>();
+    // One more evens out the differences between firings.
+    if gain >= WORTHWHILE {
+        (gain.ceil() + 1.0).min(f64::from(cores) + 1.0).min(fitting).max(1.0) as i64
+    } else {
+        1
+    }
+}
+
 pub(crate) fn predict(folded: &Folded, drafts: &[Draft], options: &Options) -> Prediction {
     let (cores, machine) = (options.all_cores(), &options.machine);
     // Times are for a batch, and for an iteration by itself.
@@ -60,7 +76,8 @@ pub(crate) fn predict(folded: &Folded, drafts: &[Draft], options: &Options) -> P
     let mut filled = index_vec![[0.0f64; 2]; folded.bundles.len()];
     let mut writer = index_vec![usize::MAX; folded.bundles.len()];
     let (mut total, mut latency, mut slowest) = (0.0, [0.0f64; 2], (0.0, None));
-    let mut in_a_tick = 0.0;
+    // When an iteration by itself lets the next one start.
+    let (mut in_a_tick, mut admission) = (0.0, 0.0f64);
     for (index, draft) in drafts.iter().enumerate() {
         let (runs, mut time) = (draft.steps as f64 / draft.batch as f64, task_nanoseconds(draft, machine));
         let concurrency = (draft.concurrency * draft.shares) as f64;
@@ -88,6 +105,11 @@ pub(crate) fn predict(folded: &Folded, drafts: &[Draft], options: &Options) -> P
             start[1] + time / runs.min(concurrency).max(1.0),
         ];
         in_a_tick += time / ticks;
+        let members = draft.folds().flat_map(|fold| &folded.folds[fold].members);
+        let mut instances = members.filter_map(|&node| folded.instance(node));
+        if folded.program.is_in_lockstep() && instances.any(|it| !folded.program.laggards.contains(&it)) {
+            admission = admission.max(end[1]);
+        }
         draft
             .reaches()
             .filter(|reach| reach.writes)
@@ -101,8 +123,14 @@ pub(crate) fn predict(folded: &Folded, drafts: &[Draft], options: &Options) -> P
         }
     }
     let shared = total / f64::from(cores);
+    let least = shared.max(slowest.0).max(admission);
+    let overlap = match folded.program.is_in_lockstep() {
+        true => overlap(folded, latency[1] / least, cores),
+        false => i64::MAX,
+    };
     Prediction {
-        period: shared.max(if folded.program.is_in_lockstep() { latency[1] } else { slowest.0 }),
+        period: least.max(latency[1] / overlap as f64),
+        overlap,
         latency: latency[0].max(in_a_tick / f64::from(cores)),
         wait: 0.0,
         iteration_latency: latency[1].max(shared),

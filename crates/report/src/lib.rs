@@ -8,6 +8,7 @@ mod outcome;
 mod page;
 mod picture;
 mod ranks;
+mod scaling;
 mod tasks;
 mod text;
 
@@ -15,4 +16,5 @@ pub use explanation::{AgentFate, Aspect, Explanation, Limit, TaskFate};
 pub use outcome::Outcome;
 pub use page::{Capacities, Findings, Placed, Report};
 pub use picture::{Marks, Picture};
+pub use scaling::speed_ups;
 pub use text::{legible, percent};

@@ -145,6 +145,20 @@ pub enum Command {
         #[arg(last = true, value_name = "PROGRAM-ARGS")]
         arguments: Vec<OsString>,
     },
+    /// Measure the speed on 1, 2, 4, … cores, on real input and from file to file, and plot it
+    Scale {
+        /// The plot, an `.svg` file
+        #[arg(short, long, value_name = "FILE", default_value = "scaling.svg")]
+        output: PathBuf,
+        /// Print one JSON object
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        job: Job,
+        /// For the program
+        #[arg(last = true, value_name = "PROGRAM-ARGS")]
+        arguments: Vec<OsString>,
+    },
     /// Write a starter program, NAME/main.sc
     New {
         /// The directory, which is made if need be

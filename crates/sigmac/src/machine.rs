@@ -19,6 +19,9 @@ pub struct Machine {
     /// So many equal, fully connected clusters of `--cores` each
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MOST_CLUSTERS as i64))]
     pub clusters: Option<u32>,
+    /// Use all the clusters, even where one alone is predicted to be faster
+    #[arg(long)]
+    pub spread: bool,
     /// How to place tasks on clusters [default: partition]
     #[arg(long = "method", value_name = "METHOD")]
     pub placer: Option<Placer>,
@@ -47,6 +50,9 @@ impl Machine {
         let places = self.placer.is_some() || self.seconds.is_some() || self.seed.is_some();
         if places && self.arch.is_none() && self.clusters.is_none() {
             return Some("--method, --seconds and --seed need --arch or --clusters".into());
+        }
+        if self.spread && self.arch.is_none() && self.clusters.is_none() {
+            return Some("--spread needs --arch or --clusters".into());
         }
         let budgets = [(self.steps.is_some(), "--steps"), (self.seconds.is_some(), "--seconds")];
         let (_, option) = budgets.into_iter().find(|&(is_given, _)| is_given)?;

@@ -58,7 +58,7 @@ pub(crate) fn check(subject: Subject) -> Outcome {
             tenants.push((bytes, Tenant::Ring(id)));
         }
     }
-    if program.is_in_lockstep() {
+    if plan.overlap == 1 {
         tenants.sort_unstable_by_key(|(bytes, _)| bytes.start);
         tenants.dedup_by(|(later, _), (earlier, _)| {
             let overlaps = later.start < earlier.end;

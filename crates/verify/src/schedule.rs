@@ -108,7 +108,7 @@ pub(crate) fn run(
     work.spend(WORK_PER_JOB * (plan.tasks.len() + plan.rings.len()) as u64)?;
     let gates = vec![Gate::default(); 2 * plan.rings.len() + plan.clocks.all.len()];
     let random = Rng::with_seed(order as u64);
-    let window = if subject.program.is_in_lockstep() { 1 } else { iterations };
+    let window = plan.overlap.min(iterations);
     let supplies = vec![[0, 1]; plan.flow.inputs.len()];
     let mut scheduler =
         Scheduler { subject, iterations, window, order, gates, supplies, random, woken: Vec::new() };

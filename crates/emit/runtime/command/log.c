@@ -95,7 +95,7 @@ void sc_log_end(sc_worker *worker, const sc_job *job, int64_t first, int64_t end
   atomic_fetch_add_explicit(&total->runs, 1, memory_order_relaxed);
   atomic_fetch_add_explicit(&total->nanoseconds, now - own->began, memory_order_relaxed);
   // Where iterations don't overlap, it takes several runs in each.
-  if (!may_overlap || (program->plan->goes_on && job->task->steps_per_iteration <= job->batch))
+  if (!may_overlap || (program->plan->overlap == 1 && job->task->steps_per_iteration <= job->batch))
     atomic_fetch_add_explicit(&total->serial_nanoseconds, now - own->began, memory_order_relaxed);
   if (!program->log->trace) return;
   own->events[own->event_count++] = (event){job, own->began, now, first, end};

@@ -94,6 +94,7 @@ void sc_job_publish(sc_worker *worker, const sc_job *job, int64_t step) {
 void sc_job_count_finished(sc_worker *worker, const sc_job *job, int64_t step) {
   int64_t ticks = sc_scale(step, job->window_ticks, job->task->steps_per_iteration);
   sc_gate_advance(job->pace.counted, job->pace.counter, ticks, worker);
+  if (job->task->leads && step % job->task->steps_per_iteration == 0) sc_job_enqueue(worker, worker->program->control);
 }
 
 void sc_job_retire(sc_worker *worker, sc_job *job) {

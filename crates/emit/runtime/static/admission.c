@@ -35,6 +35,12 @@ static void adjust_width(const sc_program *program, const sc_part *part, sc_part
   self->measured_at = now;
 }
 
+static bool have_leaders_finished(const sc_program *program, int64_t iterations) {
+  for (const sc_job *job = program->jobs; job < program->control; job++)
+    if (job->task->leads && sc_gate_counter(job->pace.counted, job->pace.counter) < iterations) return false;
+  return true;
+}
+
 static int64_t window_end(sc_program *program, int32_t number) {
   const sc_part *part = &program->plan->parts[number];
   sc_part_state *self = &program->admission->parts[number];
@@ -45,10 +51,12 @@ static int64_t window_end(sc_program *program, int32_t number) {
         sc_saturating_product(self->width, (int64_t)1 << WIDENING * atomic_load(&program->admission->widenings));
     return sc_min(finished + width, asked_for(program, number));
   }
-  if (finished < end || end >= self->goal) return end;
-  if (program->between_iterations) program->between_iterations(program);
-  if (program->plan->goes_on(end)) return end + 1;
-  return self->goal = end;
+  for (; end < self->goal && end - finished < sc_max(program->plan->overlap, 1); end++) {
+    if (finished < end && !have_leaders_finished(program, end)) break;
+    if (program->between_iterations) program->between_iterations(program);
+    if (!program->plan->goes_on(end)) return self->goal = end;
+  }
+  return end;
 }
 
 // At the end of an iteration no task waits for more. A source that has not ended gets one more, to show if it will.

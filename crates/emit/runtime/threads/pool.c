@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "processors.h"
@@ -236,7 +237,11 @@ void sc_pool_run(sc_program *program) {
   if (error) sc_fatal("cannot start thread %d of %d: %s", started + 1, program->options.threads, strerror(error));
 }
 
-int32_t sc_pool_processors(void) { return sc_usable_processors(); }
+int32_t sc_pool_processors(void) {
+  const char *told = getenv("SIGMAC_PROCESSORS");
+  long count = told ? strtol(told, NULL, 10) : 0;
+  return count > 0 ? sc_min(count, INT32_MAX) : sc_usable_processors();
+}
 
 void sc_pool_create(sc_program *program) {
   pthread_t *threads = sc_allocate(&program->arena, program->options.threads, sizeof(pthread_t));

@@ -4,6 +4,7 @@
 mod builds;
 mod dynamic;
 mod process;
+mod processors;
 mod reports;
 mod results;
 mod unix;

@@ -1,4 +1,4 @@
-//! --stats, --trace and the profile.
+//! --stats, --stats-json, --trace and the profile.
 
 use std::fs;
 
@@ -15,6 +15,26 @@ fn stats_stay_short_for_many_tasks() {
             ["5 iterations in", "read \"-\": 15540 bytes", "rows[] (21 tasks)", "columns[] (37 tasks)"]
         {
             assert!(stats.contains(part), "{stats}");
+        }
+    }
+}
+
+#[test]
+fn json_stats_list_every_task_and_tell_which_are_serial() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (plan, name, count) in [("sums", "a \"sum\"\\\n", 3), ("transpose", "rows[20]", 21 + 37 + 2)] {
+        for mut command in variants(plan) {
+            let outcome =
+                run(command.arg("--stats-json").arg(file.path()), &bytes(random_words(37 * 21 * 6)));
+            assert_eq!(outcome.status, Some(0), "{}", outcome.stderr);
+            let json: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+            let (tasks, elapsed) = (json["tasks"].as_array().unwrap(), json["seconds"].as_f64().unwrap());
+            assert_eq!(tasks.len(), count + 1, "{json}");
+            // Pipes, and the controller.
+            assert!([0, count - 1, count].iter().all(|&index| tasks[index]["serial"] == true), "{json}");
+            let seconds =
+                tasks.iter().find(|task| task["name"] == name).unwrap()["seconds"].as_f64().unwrap();
+            assert!(seconds > 0.0 && seconds < elapsed * json["threads"].as_f64().unwrap(), "{json}");
         }
     }
 }

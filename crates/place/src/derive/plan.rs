@@ -55,6 +55,17 @@ impl Problem {
         }
     }
 
+    /// Pins each task that may compute anywhere to one cluster: that with the most cores, or the host if it has as many.
+    pub fn gather(&mut self, architecture: &Architecture) {
+        let has_io = architecture.console() > 0;
+        let host = self.tasks.iter().find(|task| task.does_io).and_then(|task| task.pin);
+        let merit = |&cluster: &usize| (architecture.clusters[cluster].cores, Some(cluster) == host);
+        let home = architecture.computing().rev().max_by_key(merit);
+        for task in self.tasks.iter_mut().filter(|task| !(task.does_io && has_io)) {
+            task.pin = task.pin.or(home);
+        }
+    }
+
     /// For code that has turned out larger than its estimate.
     pub fn reserve(&mut self, bytes: u64) {
         self.blocks.iter_mut().filter(|block| block.name == RUNTIME).for_each(|block| block.bytes += bytes);

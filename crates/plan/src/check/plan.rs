@@ -95,7 +95,7 @@ fn memory(program: &Program, plan: &Plan) -> Checked {
         ensure!(start >= 0 && start + ring.bytes() <= end, "r{index} lies outside the memory");
         ensure!(divides(ring.alignment, ring.offset), "r{index} is misaligned");
         // Those take turns at their places.
-        if !ring.per_worker && !program.is_in_lockstep() {
+        if !ring.per_worker && plan.overlap > 1 {
             places.push((start..start + ring.bytes(), "r", index));
         }
     }

@@ -40,6 +40,7 @@ pub(crate) fn size(
     folded: &Folded,
     drafts: &mut Vec<Draft>,
     clocks: &Clocks,
+    overlap: i64,
     options: &Options,
 ) -> Option<IndexVec<RingId, Ring>> {
     let users = Users::find(folded, drafts);
@@ -47,7 +48,7 @@ pub(crate) fn size(
     let mut rings: IndexVec<_, _> = folded
         .bundles
         .indices()
-        .map(|ring| first_size(folded, drafts, work, &users, ring, options))
+        .map(|ring| first_size(folded, drafts, work, overlap, &users, ring, options))
         .collect();
     size_knots(folded, &mut rings);
     cursors::add(folded, drafts, &users, &mut rings);
@@ -113,6 +114,7 @@ fn first_size(
     folded: &Folded,
     drafts: &[Draft],
     work: f64,
+    overlap: i64,
     users: &Users,
     id: RingId,
     options: &Options,
@@ -194,7 +196,8 @@ fn first_size(
         let is_polled = producer.is_polled && !folded.flow.parts[producer.part].inputs.is_empty();
         wanted = if is_polled { 0 } else { wanted.max(spare) }.max(ring.history + bundle.tokens);
     } else if folded.program.is_in_lockstep() && !private {
-        wanted = wanted.min(ring.history + bundle.tokens);
+        let whole = ring.history + overlap * bundle.tokens;
+        wanted = if overlap > 1 { whole } else { wanted.min(whole) };
     } else if let Some(goal) = options.goal.as_ref().filter(|_| !private) {
         let streams = bundle.streams.iter().map(|&stream| &folded.network.streams[stream]);
         let graph = &folded.program.graph;

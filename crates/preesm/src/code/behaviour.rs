@@ -9,7 +9,7 @@ use sigmac_c::{Cause, Designation, Effects, Linkage, Linked, Name, Object, Stora
 use sigmac_graph::{InstanceId, Reason};
 
 use super::sources::{GLUE, Sources};
-use super::wrappers::{Wrapper, token_name};
+use super::wrappers::{STOP_FLAGS, Wrapper, token_name};
 use crate::network::{Network, Plug};
 
 /// An actor that reaches more functions is not worth a copy of them all.
@@ -39,6 +39,8 @@ pub(super) struct Behaviour {
     pub acts_on_world: bool,
     /// Its firings must then all be on the thread of `init`.
     pub uses_thread_local: bool,
+    /// Whether it may still be firing when the next iteration starts: it shares no memory, and can't stop the program.
+    pub may_lag: bool,
     /// For each of its own ports.
     pub writing: Vec<Writing>,
     /// The file for its `fire`, and whether that is the one of its function.
@@ -87,12 +89,22 @@ pub(super) fn find(sources: &Sources, linked: &Linked, wrappers: &[Wrapper], net
         Object::Designated(_) => false,
     };
     let setting = setting_for_all(&all, loops.len());
+    let may_stop = |effects: &Effects| {
+        let is_flag = |name: Name| STOP_FLAGS.contains(&&*linked.symbol(name).name);
+        effects.writes.keys().any(|object| matches!(*object, Object::Static(name) if is_flag(name)))
+    };
+    let is_all_understood = sources.files.iter().all(|file| file.is_understood);
+    // An `init` may have left a callback with a library.
+    let world_may_stop = !is_all_understood || all[loops.len()..].iter().any(may_stop);
     all.truncate(loops.len());
     all.iter_mut().for_each(|effects| effects.world = effects.world.take().or(setting.clone()));
-    if sources.files.iter().any(|file| !file.is_understood) {
+    if !is_all_understood {
         all.iter_mut().for_each(|effects| suspect_globals(linked, effects));
     }
 
+    let classes = classes(&all);
+    let shares_globals: BTreeSet<_> =
+        classes.iter().flatten().map(|&index| wrappers[index].actor.instance).collect();
     let callers = wrappers.iter().map(|wrapper| &wrapper.callee().function).counts();
     let reason = |cause: &Cause| Reason {
         text: cause.text.clone(),
@@ -126,13 +138,17 @@ pub(super) fn find(sources: &Sources, linked: &Linked, wrappers: &[Wrapper], net
                 state: effects.world.as_ref().or(written).or(local.map(|(_, cause)| cause)).map(reason),
                 uses_thread_local: local.is_some(),
                 acts_on_world: effects.world.is_some(),
+                may_lag: !(shares_globals.contains(&wrapper.actor.instance)
+                    || ports.contains(&POINTER_TOKENS)
+                    || may_stop(effects)
+                    || (world_may_stop && effects.world.is_some())),
                 writing: ports.into_iter().map(access).collect(),
                 home: home.unwrap_or(GLUE),
                 is_small: home.is_some(),
                 operations: operations(linked, function, &|_| None),
             }
         });
-    let classes = classes(&all)
+    let classes = classes
         .into_iter()
         .map(|class| class.into_iter().map(|index| wrappers[index].actor.instance).collect());
     Findings { behaviours: behaviours.collect(), classes: classes.collect(), written: variables }

@@ -10,6 +10,7 @@ mod stand_ins;
 mod wrappers;
 mod zeros;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use index_vec::IndexVec;
@@ -93,6 +94,11 @@ impl WithCode<'_> {
             behaviour::find(&sources, &linked, &wrappers, &network);
         order::keep(&mut network, &classes);
         let mut graph = network.finish();
+        let leading = actors.iter().zip(&behaviours).filter(|(_, it)| !it.may_lag);
+        let leaders: BTreeSet<_> = leading.map(|(actor, _)| actor.instance).collect();
+        // A library's graphs swap their globals between iterations.
+        let laggards = graph.instances.indices().filter(|id| section.is_none() && !leaders.contains(id));
+        let laggards = laggards.collect();
         let mut units: IndexVec<UnitId, _> = sources
             .files
             .iter()
@@ -102,8 +108,16 @@ impl WithCode<'_> {
         let mut code: IndexVec<_, _> = graph.agents.iter().map(|_| None).collect();
         let mut records: IndexVec<_, _> = graph.agents.iter().map(|_| Record::default()).collect();
         for ((actor, wrapper), behaviour) in actors.iter().zip(&wrappers).zip(behaviours) {
-            let Behaviour { state, acts_on_world, uses_thread_local, writing, home, is_small, operations } =
-                behaviour;
+            let Behaviour {
+                state,
+                acts_on_world,
+                uses_thread_local,
+                writing,
+                home,
+                is_small,
+                operations,
+                ..
+            } = behaviour;
             check_memory_script(&graph, actor, &writing)?;
             let (instance, unit) = (&graph.instances[actor.instance], UnitId::new(home));
             let cleared = zeros::outputs_to_clear(&linked, names[&*wrapper.loop_name()], wrapper, &network);
@@ -148,6 +162,7 @@ impl WithCode<'_> {
             code,
             records,
             between_iterations: Some(wrappers::GOES_ON.to_owned()),
+            laggards,
             globals,
             taps: Vec::new(),
             formats: Default::default(),

@@ -7,7 +7,7 @@
 //!            └─ Dup ≡ Join ─ b
 //! ```
 //!
-//! Iterations need no such links, since they don't overlap.
+//! Iterations need no such links, since the next starts only when these actors have finished.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

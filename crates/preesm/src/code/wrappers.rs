@@ -17,6 +17,8 @@ use crate::flatten::Actor;
 use crate::network::{Network, Plug, SIGNAL};
 
 pub(super) const GOES_ON: &str = "sc_preesm_goes_on";
+/// The variables that it reads.
+pub(super) const STOP_FLAGS: [&str; 2] = ["preesmStopThreads", "stopThreads"];
 
 /// What PREESM's generated code gives the actors. Releases before 3.9 had the shorter names.
 const PROLOGUE: &str = r#"#ifndef _GNU_SOURCE

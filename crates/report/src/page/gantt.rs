@@ -54,7 +54,7 @@ pub fn show(subject: &Subject) -> Markup {
             "What runs when depends on the data. The built program's " code { "--trace FILE" } " records the timeline of a real run."
         } };
     }
-    let overlaps = subject.findings.plan.is_some() && !subject.program.is_in_lockstep();
+    let overlaps = subject.findings.plan.is_some_and(|plan| plan.overlap > 1);
     let iterations = if overlaps { ITERATIONS } else { 1 };
     let cycles = repetitions.cycles.iter().map(|cycles| cycles * iterations).collect();
     let Some(latency) = list_schedule(graph, &cycles, cores) else {

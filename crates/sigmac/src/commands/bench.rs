@@ -11,10 +11,12 @@ use tempfile::TempDir;
 
 use crate::arguments::Job;
 use crate::driver::Driver;
+use crate::units::duration;
 use crate::{Failure, Result, child};
 
 /// So much of standard input is kept, since a live stream never ends.
 const MOST_INPUT_BYTES: u64 = 256 << 20;
+const SHORTEST_USEFUL_RUN: Duration = Duration::from_millis(20);
 
 pub struct Bench {
     job: Job,
@@ -89,7 +91,16 @@ impl Bench {
 
     /// Like [`Bench::time`], but the program writes to files, as it does in earnest.
     pub fn time_writing(&self, executable: &Path, limit: Duration) -> Result<Option<Duration>> {
+        // Some file systems write a file to the disk at once if it replaces another.
+        self.outputs().iter().for_each(|old| _ = fs::remove_file(old));
         self.run(executable, &self.outputs(), limit)
+    }
+
+    /// A warning, if starting the program outweighs the work of such a run.
+    pub fn doubt(time: Duration) -> Option<Diagnostic> {
+        let message =
+            format!("a run takes only {}, so its time is mostly noise", duration(time.as_nanos() as f64));
+        (time < SHORTEST_USEFUL_RUN).then(|| Diagnostic::warning(message).help("give the program more input"))
     }
 
     fn outputs(&self) -> Vec<PathBuf> {

@@ -11,6 +11,7 @@ mod new;
 mod place;
 mod profile;
 mod report;
+mod scale;
 mod tune;
 
 use std::time::Duration;
@@ -22,7 +23,9 @@ use crate::output::print;
 
 pub fn execute(command: Command) -> Result<()> {
     match command {
-        Command::Profile { job, .. } | Command::Tune { job, .. } if job.debugging.is_on() => {
+        Command::Profile { job, .. } | Command::Tune { job, .. } | Command::Scale { job, .. }
+            if job.debugging.is_on() =>
+        {
             refuse("--tap and --debug would falsify the times")
         }
         Command::Run { job, hostfile, arguments } => build::run(job, hostfile, arguments),
@@ -48,6 +51,7 @@ pub fn execute(command: Command) -> Result<()> {
             Duration::from_nanos(budget as u64),
             &arguments,
         ),
+        Command::Scale { job, output, json, arguments } => scale::execute(job, &output, json, &arguments),
         Command::New { name } => new::execute(&name),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { output } => manual::pages(&output),

@@ -23,8 +23,6 @@ const MARGIN: f64 = 0.97;
 /// One that takes this much longer is not run again.
 const HOPELESS: f64 = 1.25;
 const ROUNDS: usize = 3;
-/// In a shorter run, starting the program outweighs its work.
-const SHORTEST_USEFUL_RUN: Duration = Duration::from_millis(20);
 /// Other schedules are tried for the nests with at least this share of the predicted time.
 const WORTH_TUNING: f64 = 0.05;
 
@@ -137,11 +135,7 @@ pub fn execute(driver: &Driver, output: &Path, budget: Duration, arguments: &[Os
     };
     let expected = bench.fingerprint(&executable, budget)?.ok_or_else(too_slow)?;
     let time = bench.time(&executable, budget)?.ok_or_else(too_slow)?;
-    if time < SHORTEST_USEFUL_RUN {
-        let warning =
-            Diagnostic::warning(format!("a run takes only {}, so its time is mostly noise", show(time)));
-        progress.suspend(|| driver.warn(vec![warning.help("give the program more input")]));
-    }
+    progress.suspend(|| driver.warn(Bench::doubt(time).into_iter().collect()));
     let (mut best, mut speedup) = (Candidate { tuning, executable, time }, 1.0);
     let mut tried = HashSet::from([best.executable.clone()]);
 

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use itertools::Itertools;
 use sigmac_analysis::{check_goal, deadlock_free_capacities};
 use sigmac_formats::tuning::Tuning;
 use sigmac_graph::{Diagnostic, Role};
-use sigmac_place::{Architecture, Method, Misfit, Placement, Problem, Resource};
-use sigmac_plan::Plan;
+use sigmac_place::{Architecture, Method, Misfit, Placement, Problem, Resource, simulate};
+use sigmac_plan::{Clusters, Plan};
 use sigmac_reduce::Origin;
 
 use super::economy::Economy;
@@ -17,6 +18,8 @@ use crate::arguments::{self, Buffers};
 use crate::product::Backend;
 
 const BAR_LENGTH: f64 = 1000.0;
+/// To be worth its risk, a spread must be predicted to take less than this part of one cluster's time.
+const WORTHWHILE: f64 = 0.9;
 
 pub struct Placed {
     /// Its tasks are the problem's. A graph that is placed instance by instance has none.
@@ -25,6 +28,14 @@ pub struct Placed {
     pub architecture: Architecture,
     pub problem: Problem,
     pub placement: Placement,
+    /// If the work stays on one cluster: the period that was simulated for it on all of them.
+    pub spread_period: Option<f64>,
+}
+
+impl Placed {
+    fn period(&self) -> Option<f64> {
+        simulate(&self.problem, &self.architecture, &self.placement).ok().map(|it| it.period)
+    }
 }
 
 impl Loaded {
@@ -61,25 +72,24 @@ impl Driver {
         tuning: &Tuning,
         reserved: u64,
     ) -> Result<Placed> {
-        let goal = checked.goal()?.map(|goal| checked.nanoseconds(goal.period));
         let whole = self.required_architecture()?;
+        let attempt =
+            |economy, is_gathered| self.try_plan(loaded, checked, reduced, economy, reserved, is_gathered);
         let mut nearest: Option<Misfit> = None;
-        for economy in Economy::all(tuning, self.job.method() == arguments::Method::Auto, whole) {
-            let plan =
-                self.plan_with(loaded, checked, reduced, &economy.tuning, |it| economy.apply(whole, it))?;
-            let architecture = whole.with_at_most(economy.cores);
-            let mut problem = Problem { goal, ..Problem::of_plan(&loaded.program, &plan, &architecture) };
-            problem.reserve(reserved);
-            if self.job.product.backend == Backend::Mpi {
-                problem.gather_on_host(&plan, &architecture);
-            }
-            let misfit = match self.solve(&problem, &architecture) {
-                Ok(placement) => {
-                    if let (Some(sacrifice), Some(cause)) = (economy.sacrifice(whole), nearest) {
+        let economies = Economy::all(tuning, self.job.method() == arguments::Method::Auto, whole);
+        for (index, economy) in economies.iter().enumerate() {
+            let misfit = match attempt(economy, false)? {
+                Ok(spread) => {
+                    // Only what it took to fit all the clusters can fit one.
+                    let mut tighter = economies[index..].iter().filter(|it| it.sacrifice(whole).is_none());
+                    let gathered = || tighter.find_map(|economy| attempt(economy, true).ok()?.ok());
+                    let placed = self.faster(spread, gathered);
+                    let sacrifice = economy.sacrifice(whole).filter(|_| placed.spread_period.is_none());
+                    if let (Some(sacrifice), Some(cause)) = (sacrifice, nearest) {
                         let warning = Diagnostic::warning(format!("memory is short, so {sacrifice}"));
                         self.warn(vec![warning.note(format!("otherwise {}", cause.diagnostic.message))]);
                     }
-                    return Ok(Placed { plan: Some(plan), architecture, problem, placement });
+                    return Ok(placed);
                 }
                 Err(misfit) => misfit,
             };
@@ -92,6 +102,57 @@ impl Driver {
             }
         }
         Err(self.explain(nearest.expect("a plan was tried"), loaded.estimated > 0).into())
+    }
+
+    fn try_plan(
+        &self,
+        loaded: &Loaded,
+        checked: &Checked,
+        reduced: Option<&Reduced>,
+        economy: &Economy,
+        reserved: u64,
+        is_gathered: bool,
+    ) -> Result<std::result::Result<Placed, Misfit>> {
+        let goal = checked.goal()?.map(|goal| checked.nanoseconds(goal.period));
+        let whole = self.required_architecture()?;
+        let is_pinned = loaded.program.graph.instances.iter().any(|instance| instance.pin.is_some());
+        let plan = self.plan_with(loaded, checked, reduced, &economy.tuning, |options| {
+            economy.apply(whole, options);
+            if is_gathered {
+                // Without tokens that travel, it is planned as for threads.
+                let travels = is_pinned || whole.console() > 0 || whole.clusters[0].cores < whole.cores();
+                let one = options.clusters.map(|all| Clusters { count: 1, shares: 1, ..all });
+                options.clusters = one.filter(|_| travels);
+            }
+        })?;
+        let architecture = whole.with_at_most(economy.cores);
+        let mut problem = Problem { goal, ..Problem::of_plan(&loaded.program, &plan, &architecture) };
+        problem.reserve(reserved);
+        if self.job.product.backend == Backend::Mpi {
+            problem.gather_on_host(&plan, &architecture);
+        }
+        if is_gathered {
+            problem.gather(&architecture);
+        }
+        let (placement, plan) = (self.solve(&problem, &architecture), Some(plan));
+        Ok(placement.map(|placement| Placed { plan, architecture, problem, placement, spread_period: None }))
+    }
+
+    /// Tokens that travel cost time, so all the work stays on one cluster if that is simulated to be about as fast.
+    /// `gathered` is `None` if one cluster is too small or too slow.
+    fn faster(&self, spread: Placed, gathered: impl FnOnce() -> Option<Placed>) -> Placed {
+        let computing = spread.architecture.computing();
+        let mut used = spread.placement.clusters.iter().filter(|cluster| computing.contains(*cluster));
+        if self.job.machine.spread || spread.problem.is_dynamic || used.all_equal() {
+            return spread;
+        }
+        let Some(gathered) = gathered() else { return spread };
+        match (spread.period(), gathered.period()) {
+            (Some(all), Some(one)) if all >= WORTHWHILE * one => {
+                Placed { spread_period: Some(all), ..gathered }
+            }
+            _ => spread,
+        }
     }
 
     fn place_graph(&self, source: &Checked, reduced: Option<&Reduced>) -> Result<Placed> {
@@ -117,18 +178,27 @@ impl Driver {
             None => deadlock_free_capacities(&graph, &checked.repetitions),
         };
         let architecture = self.required_architecture()?.clone();
-        let attempt = |depth| {
-            let problem = Problem {
+        let attempt = |depth, is_gathered| {
+            let mut problem = Problem {
                 goal: goal.as_ref().map(|goal| source.nanoseconds(goal.period)),
                 ..Problem::of_graph(&graph, &checked.repetitions, &capacities, depth, &architecture)
             };
-            self.solve(&problem, &architecture).map(|placement| (problem, placement))
+            if is_gathered {
+                problem.gather(&architecture);
+            }
+            let (placement, architecture) = (self.solve(&problem, &architecture)?, architecture.clone());
+            Ok(Placed { plan: None, architecture, problem, placement, spread_period: None })
         };
         // With twice the room, a producer need not wait while its consumer works.
-        let placed = attempt(2).or_else(|it| if it.excess_bytes().is_some() { attempt(1) } else { Err(it) });
-        let (mut problem, placement) = placed.map_err(|misfit| self.explain(misfit, false))?;
+        let roomiest = |is_gathered| {
+            let tighter =
+                |it: Misfit| if it.excess_bytes().is_some() { attempt(1, is_gathered) } else { Err(it) };
+            attempt(2, is_gathered).or_else(tighter)
+        };
+        let spread = roomiest(false).map_err(|misfit| self.explain(misfit, false))?;
+        let mut placed = self.faster(spread, || roomiest(true).ok());
         if let Some(reduction) = reduction {
-            for task in &mut problem.tasks {
+            for task in &mut placed.problem.tasks {
                 task.instances = match &reduction.origins[task.instances[0]] {
                     Origin::Instance(instance) => vec![*instance],
                     Origin::Cluster { members, .. } => members.clone(),
@@ -136,7 +206,7 @@ impl Driver {
                 };
             }
         }
-        Ok(Placed { plan: None, architecture, problem, placement })
+        Ok(placed)
     }
 
     fn solve(

@@ -52,6 +52,12 @@ impl Driver {
         reserved: u64,
     ) -> Result<(Plan, Linked)> {
         let placed = self.place_program(loaded, checked, reduced, tuning, reserved)?;
+        if placed.spread_period.is_some() {
+            let warning =
+                Diagnostic::warning("one rank does the work, since more are not predicted to be faster");
+            let help = "`sigmac place` shows both predictions, and --spread uses all ranks anyway";
+            self.warn(vec![warning.help(help)]);
+        }
         let plan = placed.plan.expect("a program has a plan");
         let placement: Vec<_> = placed.placement.clusters.iter().map(|&cluster| cluster as u32).collect();
         let linked =

@@ -66,6 +66,8 @@ pub fn sigmac_in(directory: &Path, arguments: &str) -> Command {
 
 /// Runs a command to its end, or kills it and its children if it hangs.
 pub fn finish(command: &mut Command) -> Finished {
+    // A program takes as many threads as it was built for, however few cores there are here.
+    command.env("SIGMAC_PROCESSORS", "64");
     let mut files = [(); 2].map(|()| tempfile::tempfile().unwrap());
     command.stdout(files[0].try_clone().unwrap()).stderr(files[1].try_clone().unwrap());
     let mut child = command.process_group(0).spawn().unwrap();

@@ -16,6 +16,15 @@ fn every_case_passes_however_it_is_built() {
     });
 }
 
+/// The sanitizer ends a program that has a race with a status of its own.
+#[test]
+fn every_case_passes_on_64_threads_under_the_thread_sanitizer() {
+    in_parallel(&folders_in("tests/conformance"), |folder| {
+        check(folder, &read_toml(&folder.join("case.toml")), "--cores 64 --cflags '-O1 -fsanitize=thread'")
+            .map_err(|fault| format!("{}: {fault}", folder.display()))
+    });
+}
+
 pub fn check(folder: &Path, case: &toml::Table, flags: &str) -> Result<(), String> {
     let words = |key| {
         case.get(key).into_iter().flat_map(|list| list.as_array().unwrap()).map(|word| word.as_str().unwrap())

@@ -27,6 +27,7 @@ mod random_bodies;
 mod random_programs;
 mod report;
 mod reshaped;
+mod scaling;
 mod schedules;
 mod splitting;
 mod taps;

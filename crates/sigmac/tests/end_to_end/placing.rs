@@ -90,6 +90,25 @@ fn a_graph_is_cut_at_its_lightest_link() {
 }
 
 #[test]
+fn work_is_spread_only_where_that_is_simulated_to_gain() {
+    let sandbox = Sandbox::new();
+    sandbox.write("chain.xml", chain());
+    sandbox.write("main.sc", TABLES.replace("600000", "60"));
+    let period = |placed: &Value| placed["simulation"]["period_ns"].as_f64().unwrap();
+    for (input, fast_link) in [("chain.xml", 1e9), ("main.sc", 1e12)] {
+        let on_links = |bytes_per_second: f64, flags: &str| {
+            let links = format!("latency_ns = 0\nbytes_per_second = {bytes_per_second:e}");
+            sandbox.write("pair.toml", format!("clusters = 2\ncores = 1\n{links}\n"));
+            place(&sandbox, &format!("{input} --arch pair.toml {flags}"))
+        };
+        let (fast, slow, forced) = (on_links(fast_link, ""), on_links(1e5, ""), on_links(1e5, "--spread"));
+        assert!(fast["noc_cost"] != 0 && fast["spread_period_ns"].is_null(), "{fast}");
+        assert!(slow["noc_cost"] == 0 && period(&fast) < period(&slow), "{slow}");
+        assert!(period(&slow) < period(&forced) && slow["spread_period_ns"] == period(&forced), "{forced}");
+    }
+}
+
+#[test]
 fn pins_hold_and_constants_take_room() {
     let sandbox = Sandbox::new();
     sandbox.write("main.sc", TABLES);
@@ -108,8 +127,8 @@ fn pins_hold_and_constants_take_room() {
 #[test]
 fn where_memory_is_short_fewer_cores_are_used() {
     let main = repository().join("benchmarks/workloads/sobel/main.sc");
-    let placed =
-        Sandbox::new().sigmac(&format!("place '{}' -p width=3840 --arch mppa256 --json", main.display()));
+    let placed = Sandbox::new()
+        .sigmac(&format!("place '{}' -p width=3840 --spread --arch mppa256 --json", main.display()));
     assert!(placed.stderr.contains("memory is short"), "{}", placed.stderr);
     let placed: Value = serde_json::from_str(&placed.text()).unwrap();
     for cluster in &placed["clusters"].as_array().unwrap()[..16] {

@@ -107,7 +107,7 @@ fn a_graph_without_code_has_its_curve_and_its_schedule() {
 
 #[test]
 fn the_placement_is_that_of_place() {
-    let (sandbox, flags) = (farm(), "main.sc -p n=64 --clusters 3 --cores 1");
+    let (sandbox, flags) = (farm(), "main.sc -p n=64 --clusters 3 --cores 1 --spread");
     let placed: Value =
         serde_json::from_str(&sandbox.sigmac(&format!("place {flags} --json")).text()).unwrap();
     let page = report(&sandbox, flags);
@@ -123,7 +123,7 @@ fn the_placement_is_that_of_place() {
     assert!(page.contains(">4 tasks<") && page.contains(&format!("placed in {tasks} shares")));
 
     let sandbox = ring(2, 8);
-    says(&report(&sandbox, "ring.xml --clusters 2 --cores 1"), "placement", &["2 tasks on "]);
+    says(&report(&sandbox, "ring.xml --clusters 2 --cores 1 --spread"), "placement", &["2 tasks on "]);
     sandbox.sigmac("report ring.xml --clusters 2 --throughput 1e9 -o page.html").fails(1, "goal");
     assert_eq!(sandbox.read("page.html").matches("class=\"error\"").count(), 1);
 }

@@ -18,6 +18,7 @@ pub fn show(findings: &Findings) -> String {
         "seed": findings.options.seed,
         "steps": placement.steps,
         "noc_cost": number(placement.noc_cost()),
+        "spread_period_ns": findings.spread_period,
         "estimated": findings.is_estimated,
         "simulation": findings.simulation.as_ref().ok().map(simulation),
         "clusters": (0..architecture.clusters.len()).map(|it| cluster(findings, it)).collect_vec(),

@@ -24,6 +24,7 @@ struct Findings<'a> {
     link_bytes: Vec<f64>,
     /// Or why there is none.
     simulation: std::result::Result<Simulation, String>,
+    spread_period: Option<f64>,
     is_estimated: bool,
 }
 
@@ -32,7 +33,7 @@ pub fn execute(driver: &Driver, as_json: bool) -> Result<()> {
     let checked = driver.check(&loaded)?;
     let is_reduced = loaded.can_be_spread() || driver.job.reduce.is_some();
     let reduced = if is_reduced { driver.reduce(&loaded, &checked)? } else { None };
-    let Placed { architecture, problem, placement, .. } =
+    let Placed { architecture, problem, placement, spread_period, .. } =
         &driver.place(&loaded, &checked, reduced.as_ref())?;
     let findings = Findings {
         graph: &loaded.program.graph,
@@ -43,6 +44,7 @@ pub fn execute(driver: &Driver, as_json: bool) -> Result<()> {
         usage: placement.usage(problem, architecture),
         link_bytes: placement.link_bytes(architecture),
         simulation: simulate(problem, architecture, placement),
+        spread_period: *spread_period,
         is_estimated: loaded.estimated > 0,
     };
     if let (Some(goal), Ok(simulation)) = (problem.goal, &findings.simulation)

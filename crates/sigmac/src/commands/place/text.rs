@@ -35,6 +35,9 @@ pub fn show(findings: &Findings) -> String {
         Err(why) => format!("Not simulated: {why}.\n"),
     };
     let mut sections = vec![heading, clusters(findings), links(findings), simulated];
+    sections.extend(findings.spread_period.map(|period| {
+        format!("The work stays on one cluster. With --spread, its period would be {}.\n", duration(period))
+    }));
     if findings.is_estimated {
         sections.push(
             "Times are estimated from the code. `sigmac profile` measures them for --timings.\n".into(),

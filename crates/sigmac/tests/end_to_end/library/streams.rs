@@ -141,7 +141,7 @@ fn ranks_have_the_formats_too() {
         return;
     }
     let [.., (stages, input, expected), _] = copies();
-    let sandbox = build(&program(stages), "--backend mpi --clusters 2 --cores 1");
+    let sandbox = build(&program(stages), "--backend mpi --clusters 2 --cores 1 --spread");
     compare(&sandbox.feed_program(&input).stdout, &expected).unwrap();
 }
 

@@ -23,7 +23,9 @@ impl Program {
         let sandbox = is_installed().then(Sandbox::new)?;
         sandbox.write("main.sc", source);
         sandbox
-            .sigmac(&format!("build main.sc -o program --backend mpi --clusters {clusters} --cores 1"))
+            .sigmac(&format!(
+                "build main.sc -o program --backend mpi --clusters {clusters} --cores 1 --spread"
+            ))
             .text();
         Some(Self(sandbox))
     }
@@ -148,7 +150,7 @@ fn conformance_cases_pass() {
         in_parallel(&["init-and-fini", "input-left-over", "source-ends-itself", "dynamic-words"], |name| {
             let folder = repository().join("tests/conformance").join(name);
             let case = read_toml(&folder.join("case.toml"));
-            conformance::check(&folder, &case, "--backend mpi --clusters 2 --reduce none")
+            conformance::check(&folder, &case, "--backend mpi --clusters 2 --spread --reduce none")
         });
     }
 }
@@ -162,7 +164,7 @@ fn a_stencil_runs_in_strips_on_clusters_that_cannot_hold_a_frame() {
     let machine = Sandbox::new();
     machine.write("arch.toml", "clusters = 3\ncores = 1\nmemory_bytes = 620_000\n[[io]]\nnext_to = [0]\n");
     let sizes = "parameters = { width = 640, height = 1000 }\nbytes_per_iteration = 640_000\niterations = 3";
-    let flags = format!("--backend mpi --arch '{}'", machine.path("arch.toml").display());
+    let flags = format!("--backend mpi --spread --arch '{}'", machine.path("arch.toml").display());
     workloads::check(
         &repository().join("benchmarks/workloads/edges"),
         &sizes.parse::<toml::Table>().unwrap().into(),
@@ -184,7 +186,7 @@ fn an_image_that_is_too_large_or_a_missing_mpi_is_refused() {
     let source = include_str!("relay.sc").replace("y = x;", "y = table[x];");
     sandbox.write("main.sc", hidden_table(1 << 20) + &source);
     sandbox.write("arch.toml", "clusters = 3\ncores = 1\nmemory_bytes = 1_000_000\n");
-    let arguments = "build main.sc -o program --backend mpi --arch arch.toml";
+    let arguments = "build main.sc -o program --backend mpi --spread --arch arch.toml";
     let mut without = sigmac_in(&sandbox.path("."), arguments);
     finish(without.env("MPICC", "./none")).fails(1, "install Open MPI or MPICH");
     sandbox.sigmac("run main.sc --backend mpi").fails(2, "--backend mpi needs --arch or --clusters");
@@ -228,6 +230,19 @@ fn unequal_clusters_take_shares_by_their_cores() {
 }
 
 #[test]
+fn light_work_stays_on_one_rank() {
+    let Some(sandbox) = is_installed().then(Sandbox::new) else { return };
+    let relay = include_str!("relay.sc").replace("total += x", "3 * x");
+    sandbox.write("main.sc", relay.replace("pin(sum, 1);", "").replace("pin(check, 2);", ""));
+    sandbox.write("slow.toml", "clusters = 2\ncores = 1\nbytes_per_second = 1e6\n");
+    let built = sandbox.sigmac("build main.sc -o program --backend mpi --arch slow.toml");
+    assert!(built.stderr.contains("one rank does the work"), "{}", built.stderr);
+    let ran = Program(sandbox).run("--stats", 10..50_000);
+    compare(&ran.stdout, &[b"init\n", &bytes((10..50_000).map(|word| 3 * word))[..], b"fini\n"].concat())
+        .unwrap();
+}
+
+#[test]
 fn a_closed_standard_stream_is_a_failure() {
     let Some(program) = Program::build(include_str!("relay.sc"), 3) else { return };
     program.0.write("input", bytes(10..20));
@@ -240,7 +255,7 @@ fn a_cluster_holds_a_constant_once() {
     let Some(sandbox) = is_installed().then(Sandbox::new) else { return };
     sandbox.write("main.sc", include_str!("table.sc"));
     sandbox.write("arch.toml", "clusters = 2\ncores = 1\nmemory_bytes = 1_100_000\n");
-    sandbox.sigmac("build main.sc -o program --backend mpi --arch arch.toml --verify").text();
+    sandbox.sigmac("build main.sc -o program --backend mpi --spread --arch arch.toml --verify").text();
     let program = Program(sandbox);
     assert_eq!(program.occurrences(b"a table that is stored once"), 1);
     // `a` + 1 + ` `, and then `b` + 1 + `t`.

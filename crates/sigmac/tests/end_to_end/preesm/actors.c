@@ -91,3 +91,22 @@ static unsigned counter;
 void give(unsigned **out, int k) { *out = &counter; }
 
 void bump(unsigned **in, int k, unsigned *out, int l) { *out = ++**in; }
+
+void count_to_four(unsigned *out, int n) {
+  static unsigned next = 1;
+  preesmStopThreads = (*out = next++) == 4;
+}
+
+void slow_sum(const unsigned *in, int n, unsigned *out, int m) {
+  static unsigned sum;
+  for (volatile int i = 0; i < 200000; i++) continue;
+  *out = sum += *in;
+}
+
+void slow_product(const unsigned *in, int n, unsigned *out, int m) {
+  static unsigned product = 1;
+  for (volatile int i = 0; i < 200000; i++) continue;
+  *out = product *= *in;
+}
+
+void show_tickets(const unsigned *in, int n) { show(&tickets, 1); }

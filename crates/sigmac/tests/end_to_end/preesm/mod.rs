@@ -233,6 +233,27 @@ fn the_iteration_that_sets_the_stop_flag_is_the_last() {
 }
 
 #[test]
+fn iterations_overlap_as_far_as_the_actors_allow() {
+    let chain = |source: &str, sink: &str| {
+        let sandbox = project(&format!(
+            "{source} a out>1; slow_sum b in<1 out>1; slow_product c in<1 out>1; {sink} s in<1
+             a.out -> b.in; b.out -> c.in; c.out -> s.in"
+        ));
+        let period = |cores: u32| {
+            analysis(&sandbox, &format!("Algo/top.pi --cores {cores}"))["predicted"]["period"]
+                .as_f64()
+                .unwrap()
+        };
+        (period(3) < 0.7 * period(1), output(&sandbox, 7))
+    };
+    assert_eq!(chain("count", "show"), (true, "1 3 18 180 2700 56700 1587600".into()));
+    assert_eq!(chain("count_to_four", "show"), (true, "1 3 18 180".into()));
+    // The last actor may stop the program, or shares a global with the first.
+    assert_eq!(chain("count", "stop_at_five"), (false, "1 3 18 180 2700 56700 1587600".into()));
+    assert_eq!(chain("ticket", "show_tickets"), (false, "1 2 3 4 5 6 7".into()));
+}
+
+#[test]
 fn actors_that_share_a_global_take_turns() {
     let sandbox = project(
         "ticket a out>1; peek b out>1; ticket c out>1; join j a<2 b<3 c<2 out>7; show s in<7

@@ -105,7 +105,9 @@ fn a_local_that_a_nest_can_hold_fits_under_every_method() {
     let project = Project::new(include_str!("frame.sc"));
     let mut commands =
         vec!["run", "run --reduce none", "run --reduce none --backend single", "profile -o times"];
-    commands.extend(mpi::is_installed().then_some("run --reduce none --backend mpi --clusters 2 --cores 1"));
+    commands.extend(
+        mpi::is_installed().then_some("run --reduce none --backend mpi --clusters 2 --cores 1 --spread"),
+    );
     for command in commands {
         project.expect(&format!("\"$SIGMAC\" {command} main.sc"), &[3, 7000, 5, 5], &[0, 1]);
     }
@@ -133,7 +135,7 @@ fn a_program_for_a_newer_processor_says_so() {
         return;
     }
     let project = Project::new(DEEP);
-    let ranks = mpi::is_installed().then_some("--backend mpi --clusters 2 --cores 1");
+    let ranks = mpi::is_installed().then_some("--backend mpi --clusters 2 --cores 1 --spread");
     for flags in ranks.into_iter().chain([""]) {
         project.build(None, &format!("-o program {flags}"));
         project.run("qemu-x86_64 -cpu qemu64 program", &[0]).fails(1, "this one lacks SSSE3");

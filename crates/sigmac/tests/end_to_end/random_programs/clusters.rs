@@ -21,7 +21,8 @@ fn programs_on_several_ranks_match_the_interpreter() {
         trial.sandbox.write("main.sc", with_pins(&source, clusters, &mut random));
         trial.sandbox.write("tuning.toml", small_tuning(&mut random));
         let way = ["", "--tuning tuning.toml", "--tuning tuning.toml", "--reduce none"][random.usize(..4)];
-        let flags = format!("--backend mpi --clusters {clusters} --cores {} {way}", random.u32(1..3));
+        let flags =
+            format!("--backend mpi --spread --clusters {clusters} --cores {} {way}", random.u32(1..3));
         let built = trial.sandbox.sigmac(&format!("build main.sc -o program {flags}"));
         let is_endless = is_static && !trial.ends_by_itself;
         let limit = if is_endless { format!("--iterations {}", trial.iterations) } else { String::new() };
