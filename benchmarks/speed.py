@@ -7,7 +7,6 @@ Needs `cc` with OpenMP, and GNU time. Exit status 1 if a build or a run fails, o
 import argparse
 import contextlib
 import io
-import json
 import os
 import random
 import re
@@ -31,7 +30,6 @@ MEMBERS = {each: sorted(path.parent for path in (REPOSITORY / "benchmarks" / eac
 FOLDERS = {folder.name: folder for folders in MEMBERS.values() for folder in folders}
 PEERS = REPOSITORY / "benchmarks/peers"
 CC = ["cc", "-O3", "-march=native", "-ffp-contract=off"]
-PREDICTED_CORES = [16, 64]
 SAMPLE_TYPES = {"biquads": "int16", "radio": "float32"}
 # The input repeats a block of noise. Its length is a prime, so that no two iterations are alike.
 NOISE_BYTES = 16_777_259
@@ -164,12 +162,6 @@ class Bench:
                 program.megabytes = max(program.megabytes, int(peak.read_text()) / 1024)
         return programs
 
-    def predict(self, workload: Workload) -> list[float]:
-        """Speed-ups over one core."""
-        analyze: Command = [self.sigmac, "analyze", "--json", *workload.arguments(), "--cores"]
-        one, *many = (json.loads(self.output(*analyze, str(cores)))["predicted"]["period"] for cores in [1, *PREDICTED_CORES])
-        return [one / period for period in many]
-
     def warm_up(self) -> None:
         """Leaves the compiled runtime in the cache, as any earlier build would."""
         self.executable_size(edges(64, 64))
@@ -247,12 +239,6 @@ def peer_table(results: Results) -> None:
             row(name, peer, "skipped", "", "")
 
 
-def prediction_table(predictions: dict[str, list[float]]) -> None:
-    header("workload", *(f"predicted for {cores} cores" for cores in PREDICTED_CORES))
-    for name, speed_ups in predictions.items():
-        row(name, *(f"{each:.1f}×" for each in speed_ups))
-
-
 def show(table: Callable[[], None]) -> str:
     with contextlib.redirect_stdout(io.StringIO()) as text:
         table()
@@ -305,7 +291,6 @@ def program_path(name: str) -> str:
 def main() -> None:
     options = parse_options()
     results: Results = {}
-    predictions: dict[str, list[float]] = {}
     failed: list[str] = []
     with tempfile.TemporaryDirectory() as work:
         bench = Bench(options, Path(work))
@@ -316,15 +301,12 @@ def main() -> None:
             workload = load(name, options)
             try:
                 results[name] = bench.measure(workload)
-                if FOLDERS[name] in MEMBERS["workloads"]:
-                    predictions[name] = bench.predict(workload)
             except Failure as failure:
                 print(f"{name} failed: {failure}", file=sys.stderr)
                 failed.append(name)
         tables["speed"] = show(lambda: speed_table(results, failed))
         tables["peers"] = show(lambda: peer_table(results))
         tables["overheads"] = show(bench.overheads)
-        tables["predictions"] = show(lambda: prediction_table(predictions))
     if options.update:
         update(options.update, tables)
     if failed:

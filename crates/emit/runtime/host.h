@@ -56,21 +56,21 @@ const char *sc_file_place(const sc_file *file);
 // Flushes what agents printed, if `always` or if printing has failed. The reader may be gone; other errors are fatal.
 void sc_flush_printed(bool always);
 
-// For a stream with `expected_bytes`. Offsets count the file's bytes from its `origin`. Between opening and closing,
+// For a stream with `mappable_steps`. Offsets count the file's bytes from its `origin`. Between opening and closing,
 // any thread may call the others, and only what is committed outlasts a failure.
-// Returns the place of byte 0, or NULL if the file stays as it is. It has `written` bytes, and should get `size`.
+// Returns the place of byte 0, or NULL if the file stays as it is. It has `written` bytes, and is mapped up to `size`.
 char *sc_mapping_open(sc_file *file, int64_t written, int64_t size);
 // Before any of the mapped bytes up to `end` is touched.
 void sc_mapping_extend(sc_file *file, int64_t end);
-// Also beyond the size. The bytes may be in their place already.
+// The bytes may be in their place already.
 void sc_mapping_write(sc_file *file, int64_t at, const char *bytes, int64_t size);
 // All before `end` have been written.
 void sc_mapping_commit(sc_file *file, int64_t end);
 // Returns a block that the caller should prepare, since writing is about to reach `end`, or SC_NONE.
 int64_t sc_mapping_claim(sc_file *file, int64_t end);
 void sc_mapping_prepare(sc_file *file, int64_t block);
-// Further writes follow what has been committed.
-void sc_mapping_close(sc_file *file);
+// Once all before `end` have been written, and no more will be. Further bytes follow those, by sc_file_write.
+void sc_mapping_close(sc_file *file, int64_t end);
 
 // Only if the program has a `watch`: queues the parked streams whose files are ready. It may wait for one, or an alarm.
 void sc_watch(struct sc_worker *worker, bool wait);

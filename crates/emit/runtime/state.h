@@ -173,8 +173,8 @@ typedef struct sc_stream {
   bool is_padded;
   int64_t filled;            // after the end of the input: its bytes and the zeros behind them
   SC_SHARED int64_t padded;  // in a dynamic plan: the step up to which zeros follow
-  int64_t known_steps;       // that its file held when it was opened
-  int64_t expected_bytes;    // of an output that its host may map, until that is tried
+  int64_t known_steps;       // that an input held when it was opened, or that are mapped of an output
+  int64_t mappable_steps;    // of an output, if its host would map those; 0 once that has been tried
   sc_loan loan;
   SC_SHARED int64_t bytes;  // moved so far
   SC_SHARED bool ended;     // by the end of the input, or the loss of the reader
@@ -185,7 +185,7 @@ typedef struct {
   int64_t iterations, drain, most_link_bytes;
   int32_t threads;
   sc_ending ending;  // for the inputs that leave it open
-  bool stats;
+  bool stats, writes_in_order;
   const char *stats_json, *trace, *profile;
 } sc_options;
 
@@ -196,7 +196,7 @@ struct sc_program {
   sc_options options;
   sc_arena arena;
   char *memory;
-  void (*between_iterations)(sc_program *program);  // the host's, or NULL; only where they don't overlap
+  void (*between_iterations)(sc_program *program);  // a library's, or NULL; its plan has an `overlap` of 1
 
   int32_t instance_count;
   int32_t *family_of;              // by instance

@@ -63,7 +63,7 @@ static inline void sc_tokens_write_at(sc_file *file, int64_t at, const char *byt
 
 // As sc_mapping_close, after `at` bytes of tokens.
 static inline void sc_tokens_unmap(sc_file *file, int64_t at) {
-  sc_mapping_close(file);
+  sc_mapping_close(file, sc_tokens_offset(file, at));
   if (file->codec) file->codec->unmap(file->codec, at);
 }
 

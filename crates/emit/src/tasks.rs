@@ -83,9 +83,7 @@ pub(crate) fn add_tasks(program: &Program, plan: &Plan, actors: &mut Actors, tab
         let codes: Vec<_> = nodes.filter_map(|node| program.code_of(instance(node)?)).collect();
         let first = task.nodes().next().and_then(instance);
         let stream = stream.unwrap_or("0".to_owned());
-        let leads = program.is_in_lockstep()
-            && plan.overlap > 1
-            && task.nodes().filter_map(instance).any(|it| !program.laggards.contains(&it));
+        let leads = plan.overlap > 1 && task.nodes().filter_map(instance).any(|it| program.leads(it));
         let (loan_granule, loan_alignment) = loans.terms(task).unwrap_or_default();
         tables.tasks.extend([row![
             kind,

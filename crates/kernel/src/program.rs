@@ -154,8 +154,13 @@ impl Program {
     }
 
     /// Whether iterations are admitted one by one, each by `between_iterations`.
-    pub fn is_in_lockstep(&self) -> bool {
+    pub fn starts_iterations_singly(&self) -> bool {
         self.between_iterations.is_some()
+    }
+
+    /// Whether the next iteration starts only once the instance has finished this one.
+    pub fn leads(&self, instance: InstanceId) -> bool {
+        self.starts_iterations_singly() && !self.laggards.contains(&instance)
     }
 
     pub fn ending(&self, source: InstanceId) -> Ending {

@@ -117,7 +117,7 @@ fn windows(
     let window = |(&window, least): (&ClockId, i64)| {
         let ticks = clocks.all[window].ticks as f64;
         let most = match options.max_latency {
-            _ if folded.program.is_in_lockstep() => 1.0,
+            _ if folded.program.starts_iterations_singly() => 1.0,
             Some(latency) => ticks * latency / period,
             None => {
                 (run * ticks).ceil() * f64::from(options.all_cores().saturating_add(3))

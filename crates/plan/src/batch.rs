@@ -34,7 +34,7 @@ struct Limits {
     fitting_bytes: f64,
     /// Of one run.
     most_iterations: f64,
-    is_in_lockstep: bool,
+    starts_iterations_singly: bool,
     is_measured: bool,
 }
 
@@ -57,7 +57,7 @@ pub(crate) fn batch(folded: &Folded, drafts: &mut [Draft], options: &Options, ba
         batch_bytes: batch_bytes.min(fitting_bytes),
         fitting_bytes,
         most_iterations,
-        is_in_lockstep: folded.program.is_in_lockstep(),
+        starts_iterations_singly: folded.program.starts_iterations_singly(),
         is_measured: options.measured,
     };
     let mut users: IndexVec<RingId, Vec<usize>> = index_vec![Vec::new(); folded.bundles.len()];
@@ -104,7 +104,7 @@ fn size(folded: &Folded, draft: &mut Draft, limits: Limits, is_shared: impl Fn(R
         unit.lcm(&(nest.preferred_steps / nest.preferred_steps.gcd(&(nest.layout.steps / draft.steps))))
     });
 
-    let most_iterations = match (limits.is_in_lockstep, &draft.kind) {
+    let most_iterations = match (limits.starts_iterations_singly, &draft.kind) {
         (false, _) => limits.most_iterations,
         (true, Kind::Parallel) => 1.0 / (RUNS_PER_CORE * limits.cores) as f64,
         (true, _) => 1.0,

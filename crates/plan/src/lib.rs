@@ -59,7 +59,7 @@ pub use watch::{Dump, Watch};
 
 /// The graph must be consistent and live. If it is dynamic, that and the repetitions are of its static parts.
 pub fn plan(program: &Program, repetitions: &Repetitions, options: &Options) -> Result<Plan, Diagnostic> {
-    if program.is_in_lockstep() && options.clusters.is_some() {
+    if program.starts_iterations_singly() && options.clusters.is_some() {
         // Its actors share their globals, and so a cluster.
         let mut whole = plan(program, repetitions, &Options { clusters: None, ..options.clone() })?;
         whole.tasks.iter_mut().for_each(|task| task.site = Site::Host);
@@ -71,8 +71,9 @@ pub fn plan(program: &Program, repetitions: &Repetitions, options: &Options) -> 
     let flow = Arc::new(Flow::new(program, repetitions, &regime));
     let clocks = Clocks::new(program, repetitions, &flow);
     let waiting = Waiting::find(&program.graph, &flow, &clocks);
-    let can_share =
-        options.clusters.is_none() && matches!(regime, Regime::Static(_)) && !program.is_in_lockstep();
+    let can_share = options.clusters.is_none()
+        && matches!(regime, Regime::Static(_))
+        && !program.starts_iterations_singly();
     let oversize_bytes = if can_share { options.tuning.fuse_bytes as f64 } else { f64::INFINITY };
     let source =
         Source { program, repetitions, flow: &flow, clocks: &clocks, waiting: &waiting, oversize_bytes };

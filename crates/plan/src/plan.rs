@@ -35,7 +35,7 @@ pub struct Plan {
     pub clocks: Clocks,
     /// By how many ticks each part's window may be ahead of its slowest task.
     pub windows: IndexVec<PartId, RangeInclusive<i64>>,
-    /// How many iterations may be under way. Only a program in lockstep has a limit.
+    /// How many iterations may be under way. Only a program that starts them singly has a limit.
     pub overlap: i64,
     pub summary: Summary,
 }

@@ -55,7 +55,7 @@ pub(crate) fn task_nanoseconds(draft: &Draft, machine: &Machine) -> f64 {
     draft.nanoseconds() + recomputed + machine.nanoseconds(runs * run + sweeps * overheads.sweep)
 }
 
-/// For a program in lockstep, which would be `gain` times as fast with no limit. Iterations that overlap each need
+/// For a program that starts its iterations singly, and would be `gain` times as fast with no limit. Iterations that overlap each need
 /// buffers of their own, which can't share memory either.
 fn overlap(folded: &Folded, gain: f64, cores: u32) -> i64 {
     const WORTHWHILE: f64 = 1.1;
@@ -106,8 +106,7 @@ pub(crate) fn predict(folded: &Folded, drafts: &[Draft], options: &Options) -> P
         ];
         in_a_tick += time / ticks;
         let members = draft.folds().flat_map(|fold| &folded.folds[fold].members);
-        let mut instances = members.filter_map(|&node| folded.instance(node));
-        if folded.program.is_in_lockstep() && instances.any(|it| !folded.program.laggards.contains(&it)) {
+        if members.filter_map(|&node| folded.instance(node)).any(|it| folded.program.leads(it)) {
             admission = admission.max(end[1]);
         }
         draft
@@ -124,7 +123,7 @@ pub(crate) fn predict(folded: &Folded, drafts: &[Draft], options: &Options) -> P
     }
     let shared = total / f64::from(cores);
     let least = shared.max(slowest.0).max(admission);
-    let overlap = match folded.program.is_in_lockstep() {
+    let overlap = match folded.program.starts_iterations_singly() {
         true => overlap(folded, latency[1] / least, cores),
         false => i64::MAX,
     };

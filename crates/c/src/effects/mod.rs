@@ -45,6 +45,8 @@ pub struct Effects {
     pub writes: BTreeMap<Object, Cause>,
     /// What unknown code gets hold of. It is among the reads too, and unless it is `const`, the writes.
     pub escapes: BTreeMap<Object, Cause>,
+    /// Those of the writes that may hold the address of something of the program's, whatever their type.
+    pub address_holders: BTreeSet<Object>,
     /// The entry, and the functions of the program that it reaches.
     pub functions: BTreeSet<Name>,
     /// The functions without a body that it calls, known or not.
@@ -280,6 +282,10 @@ impl Analysis<'_> {
         effects.reads = objects(&touches.reads, "reads");
         effects.writes = objects(&touches.writes, "writes");
         effects.writes.retain(|object, _| !is_const(object));
+        let holds_address = |object: &Object| {
+            self.contents.get(&Cell::Shared(*object)).into_iter().flatten().any(|&held| held != Cell::Outside)
+        };
+        effects.address_holders = effects.writes.keys().copied().filter(holds_address).collect();
         effects.escapes = objects(&touches.escapes, "lets unknown code reach");
         if let Some(site) = touches.writes.get(&Cell::Outside).or(touches.reads.get(&Cell::Outside)) {
             effects

@@ -3,12 +3,11 @@
 
 #if defined(__linux__) && defined(__LP64__) && SC_THREADS
 #include <errno.h>
-#include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -41,6 +40,8 @@ static __attribute__((noreturn, no_sanitize("thread", "address"))) void guard(in
   for (;;) syscall(SYS_exit, 0);
 }
 
+static void hang_up(void) { close(guardian.line), guardian.line = -1; }
+
 // Unlike a child of `fork`, it sends no signal when it ends, and an agent's `wait` doesn't see it.
 bool sc_guardian_start(void) {
   int ends[2];
@@ -53,7 +54,8 @@ bool sc_guardian_start(void) {
   if (!guardian.process) guard(ends[1]);
   sigprocmask(SIG_SETMASK, &usual, NULL);
   close(ends[1]);
-  if (guardian.process < 0) close(guardian.line);
+  if (guardian.process < 0) hang_up();
+  pthread_atfork(NULL, NULL, hang_up);  // or it would wait for an agent's children too
   return guardian.process > 0;
 }
 

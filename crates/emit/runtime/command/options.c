@@ -19,6 +19,8 @@ static void print_help(const sc_program *program, const char *command) {
       "  --pad               Complete the last iteration with zero bytes\n"
       "  --drain N           Do so, and then feed N iterations of zeros, so that filters' tails come out\n"
       "  --truncate          Drop the input that leaves a firing incomplete, which is otherwise an error\n"
+      "  --write-in-order    Never let a file grow ahead of its finished bytes, although only one thread then writes "
+      "it\n"
       "  --stats             Print throughput and where the time went to standard error\n"
       "  --stats-json FILE   Write each task's time, and whether it is serial, as JSON\n"
       "  --trace FILE        Write a timeline that Perfetto opens\n"
@@ -119,6 +121,8 @@ int sc_parse_options(sc_program *program, int argc, char **argv) {
     } else if (!strcmp(argument, "--pad") || !strcmp(argument, "--truncate")) {
       program->options.ending = !strcmp(argument, "--pad") ? SC_PAD : SC_TRUNCATE;
       program->options.drain = 0;
+    } else if (!strcmp(argument, "--write-in-order")) {
+      program->options.writes_in_order = true;
     } else if (!strcmp(argument, "--stats")) {
       program->options.stats = true;
     } else if (!is_option(argument, "--iterations") && !is_option(argument, "--threads") &&

@@ -27,7 +27,7 @@ typedef struct {
 } sc_graph_options;
 
 // The size of the library's own arena.
-#define SC_GRAPH_ARENA_BYTES @ARENA@
+#define SC_GRAPH_ARENA_BYTES @ARENA @
 
 // A run moves `bytes` past what it has read or written, and takes that from `size`.
 typedef struct {
@@ -52,9 +52,10 @@ typedef enum {
 // Runs every `init`. `options` may be NULL. If it fails, the first run says so, also of the NULL that it may return.
 sc_graph_graph *sc_graph_create(const sc_graph_options *options);
 
-// Computes all that the input and the room allow. A stream that is left out has neither.
-sc_graph_status sc_graph_run(sc_graph_graph *graph,
-    sc_graph_input *inputs, size_t input_count, sc_graph_output *outputs, size_t output_count);
+// Computes all that the input and the room allow. A stream that is left out has neither. An output's room may be
+// written beyond the bytes that it uses.
+sc_graph_status sc_graph_run(sc_graph_graph *graph, sc_graph_input *inputs, size_t input_count,
+                             sc_graph_output *outputs, size_t output_count);
 
 // Why the graph failed; else "". It lasts as long as the graph.
 const char *sc_graph_message(const sc_graph_graph *graph);

@@ -12,4 +12,4 @@ void sc_mapping_write(sc_file *file, int64_t at, const char *bytes, int64_t size
 void sc_mapping_commit(sc_file *file, int64_t end) { (void)file, (void)end; }
 int64_t sc_mapping_claim(sc_file *file, int64_t end) { return (void)file, (void)end, SC_NONE; }
 void sc_mapping_prepare(sc_file *file, int64_t block) { (void)file, (void)block; }
-void sc_mapping_close(sc_file *file) { (void)file; }
+void sc_mapping_close(sc_file *file, int64_t end) { (void)file, (void)end; }

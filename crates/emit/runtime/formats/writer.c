@@ -120,7 +120,12 @@ static void write_tokens_at(const sc_codec *codec, int64_t at, const char *token
   }
 }
 
-static void unmap(sc_codec *codec, int64_t at) { ((sc_writer *)codec)->written = offset_after(codec, at); }
+static void unmap(sc_codec *codec, int64_t at) {
+  sc_writer *self = (sc_writer *)codec;
+  const int64_t run_bytes = self->coder.format->unit * self->coder.format->token_bytes;
+  self->written = offset_after(codec, at);
+  if (self->run_header) self->left = (run_bytes - at % run_bytes) % run_bytes;
+}
 
 static bool finish(sc_codec *codec) {
   sc_writer *self = (sc_writer *)codec;

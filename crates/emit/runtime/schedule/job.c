@@ -128,11 +128,11 @@ static void lock_runs(sc_job *job) {
   for (int32_t tries = 0; atomic_exchange(&job->are_runs_locked, true); tries++) sc_pool_back_off(tries);
 }
 
+static void unlock_runs(sc_job *job) { atomic_store_explicit(&job->are_runs_locked, false, memory_order_release); }
+
 // Runs finish in any order. The steps done are those taken, up to the first run that is still under way.
-static int64_t unlock_runs(sc_job *job) {
-  int64_t done = job->first_run ? job->first_run->run_first : atomic_load(&job->next);
-  atomic_store_explicit(&job->are_runs_locked, false, memory_order_release);
-  return done;
+static int64_t steps_done(const sc_job *job) {
+  return job->first_run ? job->first_run->run_first : atomic_load(&job->next);
 }
 
 void sc_job_open_run(sc_worker *worker, sc_job *job, int64_t first, int64_t end) {
@@ -150,7 +150,9 @@ int64_t sc_job_close_run(sc_worker *worker, sc_job *job) {
   lock_runs(job);
   *(worker->earlier_run ? &worker->earlier_run->later_run : &job->first_run) = worker->later_run;
   *(worker->later_run ? &worker->later_run->earlier_run : &job->last_run) = worker->earlier_run;
-  return unlock_runs(job);
+  int64_t done = steps_done(job);
+  unlock_runs(job);
+  return done;
 }
 
 int64_t sc_job_written_end(const sc_program *program, const sc_job *job, int32_t ring) {
@@ -176,7 +178,8 @@ bool sc_job_hold(sc_worker *worker, sc_job *job) {
   if (!atomic_compare_exchange_strong(&job->claims, &(int32_t){0}, 1)) return false;
   if (!job->concurrent) return true;
   lock_runs(job);
-  int64_t done = unlock_runs(job);
+  int64_t done = steps_done(job);
+  unlock_runs(job);
   if (done < atomic_load(&job->next)) {
     sc_job_release(worker, job, SC_WAITING);
     return false;

@@ -42,6 +42,17 @@ const sc_worker *sc_queue_find(const sc_worker *worker, sc_urge urge) {
   return NULL;
 }
 
+// Short runs start upstream, where they may fill the batches of those downstream.
+int32_t sc_queue_take(const sc_worker *worker, sc_urge urge) {
+  for (const sc_worker *owner; (owner = sc_queue_find(worker, urge));) {
+    int32_t job = sc_bitset_take(&owner->queues[urge], owner == worker && urge == SC_FULL_RUN);
+    // While a set is being taken from it may seem empty, and so lose its offer.
+    if (owner != worker) offer(owner, urge);
+    if (job != SC_NONE) return job;
+  }
+  return SC_NONE;
+}
+
 void sc_wake(sc_worker *worker, sc_waiter waiter) {
   const sc_job *job = &worker->program->jobs[waiter.job];
   if (waiter.actor != SC_NONE) sc_bitset_add(&job->woken, waiter.actor);

@@ -12,6 +12,8 @@ void sc_queues_leave(sc_worker *worker);
 // Whose queue the worker should take from: its own, else the nearest that is on offer, else NULL. Workers with near
 // numbers share a cache.
 const sc_worker *sc_queue_find(const sc_worker *worker, sc_urge urge);
+// A job from there, or SC_NONE.
+int32_t sc_queue_take(const sc_worker *worker, sc_urge urge);
 void sc_stream_park(sc_program *program, sc_stream *stream);
 void sc_stream_unpark(sc_worker *worker, sc_stream *stream);
 void sc_glance_at_streams(sc_worker *worker);

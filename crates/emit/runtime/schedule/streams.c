@@ -111,6 +111,7 @@ void sc_stream_move_steps(sc_worker *worker, const sc_stream *stream, int64_t fi
 static void count_mapped_steps(sc_worker *worker, sc_stream *stream, int64_t done) {
   int64_t bytes = bytes_made(worker->program, stream, done);
   if (sc_raise(&stream->bytes, bytes)) sc_mapping_commit(stream->file, sc_tokens_offset(stream->file, bytes));
+  if (done == stream->known_steps) sc_job_enqueue(worker, stream->job);
   for (int64_t block; (block = sc_mapping_claim(stream->file, reach_in_file(stream, done))) != SC_NONE;) {
     sc_run_begin(worker, stream->job, SC_FOREVER);
     sc_mapping_prepare(stream->file, block);
@@ -131,20 +132,37 @@ void sc_stream_count_steps(sc_worker *worker, sc_stream *stream, int64_t done) {
 // Its first run has written the header, if it has one.
 static void map_output(sc_program *program, sc_stream *stream) {
   sc_file *file = stream->file;
-  int64_t next = atomic_load(&stream->job->next), at = atomic_load(&stream->bytes), size = stream->expected_bytes;
-  stream->expected_bytes = 0;
+  int64_t next = atomic_load(&stream->job->next), at = atomic_load(&stream->bytes);
+  int64_t steps = stream->mappable_steps, size = steps * stream->step_bytes;
+  stream->mappable_steps = 0;
   if (at != next * stream->step_bytes || at >= size) return;
   char *memory = sc_mapping_open(file, sc_tokens_offset(file, at), sc_tokens_offset(file, size));
   if (!memory) return;
   sc_mapping_extend(file, reach_in_file(stream, next));
   sc_loan_open(program, stream, memory + at, size - at, true);
   stream->job->concurrent = true;
+  stream->job->last = stream->known_steps = steps;
+}
+
+// After its mapped steps, an output is written in order again. If the input ended within them, later steps only count.
+static void review_output(sc_program *program, sc_stream *stream) {
+  sc_job *job = stream->job;
+  int64_t bytes = atomic_load(&stream->bytes);
+  if (stream->mappable_steps && bytes) map_output(program, stream);
+  if (!job->concurrent || atomic_load(&job->next) < job->last) return;
+  if (bytes == stream->known_steps * stream->step_bytes) {
+    sc_tokens_unmap(stream->file, bytes);
+    job->concurrent = false;
+  } else if (bytes_made(program, stream, job->last) == stream->known_steps * stream->step_bytes) {
+    return;
+  }
+  job->last = SC_FOREVER;
 }
 
 bool sc_stream_review(sc_worker *worker, sc_stream *stream) {
   sc_program *program = worker->program;
   sc_job *job = stream->job;
-  if (SC_THREADS && stream->expected_bytes && atomic_load(&stream->bytes)) map_output(program, stream);
+  if (SC_THREADS && stream->file->writes) review_output(program, stream);
   if (stream->file->writes) return !atomic_load(&stream->parked);
   if (job->concurrent) {
     int64_t done = atomic_load(&stream->bytes) / stream->step_bytes, under_way = atomic_load(&job->next) - done;

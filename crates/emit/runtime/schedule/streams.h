@@ -11,8 +11,8 @@ void sc_streams_create(sc_program *program);
 // them at once, and then count them once all before `done` are.
 void sc_stream_move_steps(sc_worker *worker, const sc_stream *stream, int64_t first, int64_t end);
 void sc_stream_count_steps(sc_worker *worker, sc_stream *stream, int64_t done);
-// False if the stream must wait for its file, or has ended. An input's job is no longer concurrent after its known
-// steps, and an output's may become so after its first run.
+// False if the stream must wait for its file, or has ended. An output's job may become concurrent after its
+// first run, and no job is so after its known steps.
 bool sc_stream_review(sc_worker *worker, sc_stream *stream);
 // Returns the step reached, which is short of `end` if the file has ended or is not ready.
 int64_t sc_stream_run(sc_worker *worker, sc_stream *stream, int64_t end);

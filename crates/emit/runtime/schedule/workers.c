@@ -7,15 +7,6 @@
 enum { OVERDUE_NANOSECONDS = 2000000, OVERDUE_JOBS = 16, STARVED_NANOSECONDS = 1000000000 };
 enum { TURNS_BETWEEN_OUTPUT_CHECKS = 4096 };
 
-// Short runs start upstream, where they may fill the batches of those downstream.
-static int32_t take_job(const sc_worker *worker, sc_urge urge) {
-  for (const sc_worker *owner; (owner = sc_queue_find(worker, urge));) {
-    int32_t job = sc_bitset_take(&owner->queues[urge], owner == worker && urge == SC_FULL_RUN);
-    if (job != SC_NONE) return job;
-  }
-  return SC_NONE;
-}
-
 static bool output_is_pending(const sc_program *program) {
   for (const sc_stream *stream = program->streams; stream < program->streams + program->stream_count; stream++)
     if (stream->file->writes && atomic_load(&stream->parked)) return true;
@@ -75,9 +66,9 @@ void sc_work(sc_worker *worker) {
     if (transport) transport->attend(worker);
     if (may_starve(program)) attend_to_the_rest(worker);
     int32_t job = worker->index || !program->needs_main_thread ? SC_NONE : sc_bitset_take(&program->main_jobs, true);
-    if (job != SC_NONE || (job = take_job(worker, SC_FULL_RUN)) != SC_NONE) {
+    if (job != SC_NONE || (job = sc_queue_take(worker, SC_FULL_RUN)) != SC_NONE) {
       sc_job_try(worker, &program->jobs[job], SC_FULL_RUN);
-    } else if ((job = take_job(worker, SC_SHORT_RUN)) != SC_NONE) {
+    } else if ((job = sc_queue_take(worker, SC_SHORT_RUN)) != SC_NONE) {
       sc_job_try(worker, &program->jobs[job], SC_SHORT_RUN);
     } else if (atomic_load(&program->awaits_look) && sc_look(worker, SC_AT_ONCE)) {
       continue;

@@ -31,7 +31,7 @@ impl Problem {
         let problem = Self {
             tasks: plan.tasks.iter().map(|it| task(program, plan, it, architecture)).collect(),
             is_dynamic: plan.network.dynamic,
-            is_in_lockstep: program.is_in_lockstep(),
+            is_in_lockstep: program.starts_iterations_singly(),
             ..Self::default()
         };
         let streams = plan.homes.iter().map(|home| home.ring).zip(&plan.network.streams).rev().collect();
@@ -88,7 +88,7 @@ fn task(program: &Program, plan: &Plan, task: &sigmac_plan::Task, architecture: 
     let has_io = architecture.console() > 0;
     let pin = match task.site {
         Site::Cluster(cluster) => Some(cluster as usize),
-        Site::Host if program.is_in_lockstep() => Some(0),
+        Site::Host if program.starts_iterations_singly() => Some(0),
         Site::Host if has_io && stream.is_some_and(|name| name != "-") => None,
         Site::Host => Some(architecture.console()),
         Site::Anywhere | Site::BesideReaders => None,

@@ -87,8 +87,9 @@ impl Clocks {
 
     fn add_part(&mut self, program: &Program, repetitions: &Repetitions, flow: &Flow, id: PartId) {
         let part = &flow.parts[id];
-        let rounds =
-            |number: usize| if program.is_in_lockstep() { 1 } else { flow.components[number].rounds };
+        let rounds = |number: usize| {
+            if program.starts_iterations_singly() { 1 } else { flow.components[number].rounds }
+        };
         let producers = |number: usize| flow.components[number].producers.iter().map(|&it| it as usize);
         let is_finite = |number: &usize| flow.components[*number].is_finite;
         // Without input nothing waits for a block to fill, so a signal may as well end it between a writer's blocks.

@@ -106,7 +106,7 @@ impl Flow {
         };
         let groups = sigmac_analysis::components(&tie_choices(graph, choices));
         let groups = groups.into_iter().map(|it| along_the_links(graph, it.instances)).collect();
-        for members in in_parts(graph, groups, is_input, program.is_in_lockstep()) {
+        for members in in_parts(graph, groups, is_input, program.starts_iterations_singly()) {
             let (first, first_input) = (flow.components.len(), flow.inputs.len());
             for instances in members {
                 let inputs = instances.iter().copied().filter(|&id| is_input(id));

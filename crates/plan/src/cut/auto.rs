@@ -88,7 +88,7 @@ pub(crate) fn cut(
             Form::Read | Form::Source => teams.push(Team::serial(unit.folds)),
             Form::Write => last.push(Team::serial(unit.folds)),
             // Fusing would leave fewer steps in an iteration, which are all that the cores can then share.
-            _ if folded.program.is_in_lockstep() => {
+            _ if folded.program.starts_iterations_singly() => {
                 unit.folds.iter().for_each(|&fold| make_legal(folded, &[fold], cores > 1, &mut last));
             }
             _ => units.push(unit),

@@ -32,7 +32,7 @@ struct Wiring<'a> {
     cycles: &'a Cycles,
     wires: Wires,
     repeats: FxHashMap<InstanceId, Repeat>,
-    is_in_lockstep: bool,
+    starts_iterations_singly: bool,
     network: Network,
     shapes: IndexSet<Shape, rustc_hash::FxBuildHasher>,
     /// For each wire, as its producer and as its consumer see it.
@@ -58,7 +58,7 @@ pub(crate) fn wire(
         cycles,
         wires: bypass(graph, cycles, &repeats),
         repeats,
-        is_in_lockstep: program.is_in_lockstep(),
+        starts_iterations_singly: program.starts_iterations_singly(),
         network: Network {
             knot_steps: cycles.knot_steps.clone(),
             dynamic: cycles.dynamic,
@@ -176,7 +176,7 @@ impl Wiring<'_> {
             (Role::Reader { .. } | Role::Writer { .. }, _) | (_, Cycle::Knot(_)) => view.shape == CONTIGUOUS,
             _ if shape.period() == 1 => true,
             // Where iterations can't overlap, a step of many firings would keep the other cores idle.
-            _ if self.is_in_lockstep
+            _ if self.starts_iterations_singly
                 && self.graph.agent_of(end.instance).state.is_none()
                 && !end.rates.total().is_multiple_of(shape.period() as u64) =>
             {

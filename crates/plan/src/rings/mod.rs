@@ -195,7 +195,7 @@ fn first_size(
         );
         let is_polled = producer.is_polled && !folded.flow.parts[producer.part].inputs.is_empty();
         wanted = if is_polled { 0 } else { wanted.max(spare) }.max(ring.history + bundle.tokens);
-    } else if folded.program.is_in_lockstep() && !private {
+    } else if folded.program.starts_iterations_singly() && !private {
         let whole = ring.history + overlap * bundle.tokens;
         wanted = if overlap > 1 { whole } else { wanted.min(whole) };
     } else if let Some(goal) = options.goal.as_ref().filter(|_| !private) {

@@ -94,8 +94,9 @@ pub(super) fn find(sources: &Sources, linked: &Linked, wrappers: &[Wrapper], net
         effects.writes.keys().any(|object| matches!(*object, Object::Static(name) if is_flag(name)))
     };
     let is_all_understood = sources.files.iter().all(|file| file.is_understood);
-    // An `init` may have left a callback with a library.
-    let world_may_stop = !is_all_understood || all[loops.len()..].iter().any(may_stop);
+    // Addresses are followed only through tokens whose type has room for a pointer. Any actor may use the others.
+    let mut holders = all.iter().flat_map(|effects| &effects.address_holders);
+    let hides_addresses = holders.any(|it| matches!(*it, Object::Designated(key) if key != POINTER_TOKENS));
     all.truncate(loops.len());
     all.iter_mut().for_each(|effects| effects.world = effects.world.take().or(setting.clone()));
     if !is_all_understood {
@@ -140,8 +141,9 @@ pub(super) fn find(sources: &Sources, linked: &Linked, wrappers: &[Wrapper], net
                 acts_on_world: effects.world.is_some(),
                 may_lag: !(shares_globals.contains(&wrapper.actor.instance)
                     || ports.contains(&POINTER_TOKENS)
+                    || hides_addresses
                     || may_stop(effects)
-                    || (world_may_stop && effects.world.is_some())),
+                    || (!is_all_understood && effects.world.is_some())),
                 writing: ports.into_iter().map(access).collect(),
                 home: home.unwrap_or(GLUE),
                 is_small: home.is_some(),

@@ -60,6 +60,12 @@ pub fn execute(job: Job, output: &Path, as_json: bool, arguments: &[OsString]) -
     if output.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("svg")) {
         refuse("`scale` writes an .svg file");
     }
+    let is_ours = |word: &OsString| {
+        ["--threads", "--stats-json"].map(Some).contains(&word.to_string_lossy().split('=').next())
+    };
+    if arguments.iter().any(is_ours) {
+        refuse("`scale` gives the program its own --threads and --stats-json; --cores sets the most threads");
+    }
     let most = job.cores();
     let counts = (0..=most.ilog2()).map(|power| 1 << power).chain([most]).dedup().collect_vec();
     let mut driver = Driver::new(job)?;

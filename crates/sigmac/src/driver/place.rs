@@ -41,7 +41,7 @@ impl Placed {
 impl Loaded {
     /// Whether there is a program that several clusters can run, and not only a graph.
     pub fn can_be_spread(&self) -> bool {
-        self.program.has_code() && !self.program.is_in_lockstep()
+        self.program.has_code() && !self.program.starts_iterations_singly()
     }
 }
 

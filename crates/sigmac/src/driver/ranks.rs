@@ -36,7 +36,7 @@ impl Driver {
         let (plan, linked) = self.plan_ranks(loaded, &checked, reduced.as_ref(), &self.tuning, reserved)?;
         self.check_promises(&checked, &plan.summary)?;
         self.warn(moved_pins(&plan, &linked).collect());
-        if loaded.program.is_in_lockstep() && linked.images.len() > 1 {
+        if loaded.program.starts_iterations_singly() && linked.images.len() > 1 {
             let message = "PREESM's actors share their global variables, so they all run on one rank";
             self.warn(vec![Diagnostic::warning(message)]);
         }

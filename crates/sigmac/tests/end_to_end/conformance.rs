@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::Path;
+use std::process::Command;
 
 use crate::common::{compare, finish, in_parallel, sigmac_in};
 use crate::{folders_in, read_toml, some_builds};
@@ -19,8 +20,14 @@ fn every_case_passes_however_it_is_built() {
 /// The sanitizer ends a program that has a race with a status of its own.
 #[test]
 fn every_case_passes_on_64_threads_under_the_thread_sanitizer() {
+    // It would keep each call stack of a deeply nested map, which takes gigabytes.
+    let without_stacks = match finish(Command::new("cc").arg("--version")).text().contains("clang") {
+        true => "-fno-sanitize-thread-func-entry-exit",
+        false => "--param=tsan-instrument-func-entry-exit=0",
+    };
+    let flags = format!("--cores 64 --cflags '-O1 -fsanitize=thread {without_stacks}'");
     in_parallel(&folders_in("tests/conformance"), |folder| {
-        check(folder, &read_toml(&folder.join("case.toml")), "--cores 64 --cflags '-O1 -fsanitize=thread'")
+        check(folder, &read_toml(&folder.join("case.toml")), &flags)
             .map_err(|fault| format!("{}: {fault}", folder.display()))
     });
 }

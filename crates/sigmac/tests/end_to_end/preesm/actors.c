@@ -110,3 +110,7 @@ void slow_product(const unsigned *in, int n, unsigned *out, int m) {
 }
 
 void show_tickets(const unsigned *in, int n) { show(&tickets, 1); }
+
+void hide_address(unsigned *out, int n) { *out = (uintptr_t)&counter; }
+
+void show_nothing(const unsigned *in, int n) { puts(""); }

@@ -248,7 +248,8 @@ fn iterations_overlap_as_far_as_the_actors_allow() {
     };
     assert_eq!(chain("count", "show"), (true, "1 3 18 180 2700 56700 1587600".into()));
     assert_eq!(chain("count_to_four", "show"), (true, "1 3 18 180".into()));
-    // The last actor may stop the program, or shares a global with the first.
+    // The last actor may stop the program, or shares a global with the first, or may get an address from it.
+    assert!(!chain("hide_address", "show_nothing").0);
     assert_eq!(chain("count", "stop_at_five"), (false, "1 3 18 180 2700 56700 1587600".into()));
     assert_eq!(chain("ticket", "show_tickets"), (false, "1 2 3 4 5 6 7".into()));
 }

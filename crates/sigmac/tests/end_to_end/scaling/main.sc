@@ -28,12 +28,16 @@ agent Trap() {
   void start() exchange(input x[100], output y[100]) {
     for (int k = 0; k < 100; k++) y[k] = x[k];
     if ((count += 100) != 1500000) return;
+#ifdef QUIETLY
+    sc_fail("it is time");
+#else
     int way = atoi(getenv("WAY"));
     if (way == 100) sc_fail("it is time");
     if (way == 101) exit(3);
     if (way == 102) _exit(3);
     if (way == 103 && truncate("output", 0)) exit(3);
     if (way < 100) kill(0, way);
+#endif
   }
 }
 

@@ -63,6 +63,7 @@ fn a_large_file_is_written_in_parallel_wherever_its_stream_starts() {
         (format!("{RUN} --iterations 2300001 < input > output"), false, &expected[..8 * 2_300_001]),
         (format!("(printf abc; {RUN}; printf xyz) < input > output"), false, &around),
         (format!("printf abc > output; ({RUN}; printf xyz) < input >> output"), true, &around),
+        (format!("{RUN} --write-in-order < input > output"), true, &expected),
         (format!("cat input | {RUN} > output"), true, &expected),
         (format!("{RUN} < input | cat > output"), true, &expected),
     ] {
@@ -109,15 +110,30 @@ fn however_the_program_ends_its_file_is_a_prefix_of_the_result() {
         || Some(output()).is_some_and(|bytes| bytes.len() > 2 << 20 && expected.starts_with(&bytes));
     run(0).text();
     assert!(output() == expected && !sandbox.has_serial_writer());
-    for (way, status) in [(100, Some(1)), (101, Some(3)), (libc::SIGSEGV, Some(1)), (libc::SIGTERM, None)] {
+    for (way, status) in [
+        (100, Some(1)),
+        (101, Some(3)),
+        (libc::SIGSEGV, Some(1)),
+        (libc::SIGTERM, None),
+        (libc::SIGHUP, None),
+    ] {
         assert!(run(way).status == status && is_prefix(), "{way}");
     }
     // After these, only the guardian is left to do it.
-    for (way, status) in [(102, Some(3)), (libc::SIGKILL, None), (libc::SIGHUP, None)] {
+    for (way, status) in [(102, Some(3)), (libc::SIGKILL, None)] {
         assert_eq!(run(way).status, status);
         assert!((0..3000).any(|_| (is_prefix(), std::thread::sleep(Duration::from_millis(10))).0), "{way}");
     }
     run(103).fails(1, "cannot write output: it was shortened");
+}
+
+#[test]
+fn what_follows_a_failure_on_standard_output_comes_after_the_finished_bytes() {
+    let (sandbox, expected) = build("-o program --cores 8 -p traps=1 -DQUIETLY");
+    sandbox.bash(&format!("({RUN} 2>&1 || printf xyz) < input > output")).text();
+    let output = fs::read(sandbox.path("output")).unwrap();
+    let finished = output.strip_suffix(b"error: Trap: it is time\nxyz").unwrap();
+    assert!(finished.len() > 2 << 20 && expected.starts_with(finished));
 }
 
 #[test]
@@ -155,5 +171,6 @@ fn scale_measures_each_number_of_cores_and_plots_them() {
     let plot = fs::read_to_string(sandbox.path("scaling.svg")).unwrap();
     assert!(plot.matches("<circle").count() == 3 && plot.contains(&format!("{:.2}×", number(2, "speed_up"))));
     scale("-o main.sc").fails(2, ".svg");
+    scale("-- --threads=2").fails(2, "its own --threads");
     scale("--backend single").fails(2, "measures threads");
 }
