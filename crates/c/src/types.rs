@@ -24,6 +24,8 @@ pub struct Type {
     pub is_const: bool,
     /// Volatile or atomic.
     pub is_volatile: bool,
+    /// Of an enumeration: its names and their values.
+    pub enumerators: Vec<(Arc<str>, i128)>,
     /// Without typedefs or the outermost qualifiers. A struct without a tag goes by its first typedef.
     pub(crate) spelling: Arc<str>,
 }

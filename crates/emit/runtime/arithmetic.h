@@ -26,6 +26,15 @@ static inline int64_t sc_saturating_product(int64_t a, int64_t b) {
 int64_t sc_scale(int64_t count, int64_t factor, int64_t divisor);
 int64_t sc_scale_up(int64_t count, int64_t factor, int64_t divisor);
 
+// A place in the stream: so many cycles, of which an iteration has `cycles`.
+typedef struct {
+  int64_t count, cycles;
+} sc_position;
+
+static inline bool sc_is_before(sc_position first, sc_position second) {
+  return sc_scale(first.count, second.cycles, first.cycles) < second.count;
+}
+
 // Aligns an offset for tokens, to the largest power of two that divides their size.
 static inline int64_t sc_align_for(int64_t offset, int64_t token_bytes) {
   int64_t alignment = sc_min(sc_max(token_bytes & -token_bytes, 16), 4096);

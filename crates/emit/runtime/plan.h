@@ -140,8 +140,8 @@ typedef struct {
   // A parallel task recomputes what later sweeps need from neighbouring runs: this sweep starts `lag` steps before
   // the run, but not before step 0. It stays `lead` steps ahead of the tile, but within its clock's tick.
   int64_t lag, lead;
-  // For steps that the input fills only in part. One more operand points among the counts of all instances' firings,
-  // at that of `instance`, and it makes no firing beyond them.
+  // For steps that the input fills only in part, or within which a live parameter changes. One more operand points
+  // among the counts of all instances' firings, at that of `instance`, and it makes no firing beyond them.
   sc_nest *partial_nest;
 } sc_sweep;
 
@@ -238,6 +238,47 @@ typedef struct {
   const char *port, *path;
 } sc_tap;
 
+typedef enum { SC_BOOL, SC_SIGNED, SC_UNSIGNED, SC_REAL } sc_number_kind;
+
+typedef struct {
+  const char *name;
+  int64_t value;
+} sc_enumerator;
+
+// A live parameter: `count` numbers of `bytes` each, or none if no instance follows it.
+typedef struct {
+  const char *name;
+  sc_number_kind kind;
+  int32_t bytes, count;
+  const char *initial;
+  sc_range enumerators;
+  int32_t paces;  // its followers fall into so many groups, within each of which the cycles keep in step
+} sc_parameter;
+
+// Where a follower's records hold a parameter.
+typedef struct {
+  int32_t follower, parameter, pace;
+  int64_t offset;
+} sc_binding;
+
+// Some bytes of each member's record. Unit u of member m goes to origin + u * unit * scale + m * stride of the table.
+typedef struct {
+  int64_t offset, bytes, unit, origin, scale, stride;
+} sc_piece;
+
+// Instances that take changes of live parameters together: an actor, or a stage of a sweep's nest. That reads what
+// varies from a table, whose first eight bytes are the cycle at which the table behind it takes over.
+typedef struct {
+  int32_t task;
+  sc_index sweep, actor;
+  int32_t operand;         // among the sweep's, for the table
+  int64_t cycles, blocks;  // in an iteration; a step fires cycles only of the blocks that it spans
+  int64_t table_bytes;
+  void (*update)(void *record);
+  bool updates_first;  // no `init` does that
+  sc_range members, bindings, pieces;
+} sc_follower;
+
 // A variable of the user's that exists once. `initial` has room for its first value.
 typedef struct {
   void *address, *initial;
@@ -281,6 +322,13 @@ typedef struct {
   const sc_name *port_names;
   const sc_origin *origins;  // in a dynamic plan, by cursor
   const sc_tap *taps;
+  int32_t parameter_count, follower_count, binding_count;
+  const sc_parameter *parameters;
+  const sc_enumerator *enumerators;
+  const sc_follower *followers;  // those of a sweep are in a row
+  const sc_binding *bindings;
+  const sc_index *members;
+  const sc_piece *pieces;
   const struct sc_formats *formats;  // of its streams, or NULL if all are raw
   sc_range memory_patches;           // of the program's memory, applied before the families'
   // Kahn semantics: no clocks and no SC_SOURCE, so only cursors hold tasks back.

@@ -8,6 +8,7 @@
 #include "streams.h"
 #include "sweep.h"
 #include "transitions.h"
+#include "versions.h"
 #include "workers.h"
 
 static void create_memory(sc_program *program) {
@@ -200,6 +201,7 @@ void sc_program_create(sc_program *program) {
   create_jobs(program);
   sc_actors_create(program);
   sc_sweeps_create(program);
+  sc_versions_create(program);
   create_gates(program);
   sc_pool_create(program);
   sc_workers_create(program);
@@ -211,6 +213,7 @@ void sc_program_create(sc_program *program) {
 void sc_program_destroy(sc_program *program) {
   sc_pool_destroy(program);
   sc_actors_destroy(program);
+  sc_changes_destroy(program);
   for (int32_t index = 1; program->workers && index < program->options.threads; index++)
     if (program->workers[index].arena) sc_arena_free(program->workers[index].arena);
   sc_arena arena = program->arena;  // the program may lie within it

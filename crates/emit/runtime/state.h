@@ -96,9 +96,10 @@ typedef struct {
   int64_t block;                 // tokens per port that are worth exchanging at once
   const int64_t *largest_moves;  // by port
   bool may_end, may_block, fires_singly;
-  bool is_suspended;   // inside `start`
-  bool eager;          // `start` is called before its tokens are there, as it may end without them
-  sc_timing *timings;  // for each run of transitions, when profiling
+  bool is_suspended;                   // inside `start`
+  bool eager;                          // `start` is called before its tokens are there, as it may end without them
+  struct sc_follower_state *follower;  // or NULL
+  sc_timing *timings;                  // for each run of transitions, when profiling
   // Only for actors that run on one worker at a time:
   sc_fiber *fiber;
   bool ended;
@@ -147,6 +148,9 @@ struct sc_worker {
   int32_t next_overdue;  // job
   int64_t *limits;       // a copy of the program's, for nests
   int32_t limits_version;
+  char *versions;  // rows of them, for a step within which a live parameter changes
+  int64_t version_bytes;
+  bool holds_changes;  // their lock
   struct sc_blocking *blocking;
   struct sc_worker_log *log;
 
@@ -186,7 +190,7 @@ typedef struct {
   int32_t threads;
   sc_ending ending;  // for the inputs that leave it open
   bool stats, writes_in_order;
-  const char *stats_json, *trace, *profile;
+  const char *stats_json, *trace, *profile, *control, *control_log;
 } sc_options;
 
 enum { SC_MOST_THREADS = 4096 };
@@ -203,6 +207,7 @@ struct sc_program {
   bool *ended_in_init;             // likewise
   int32_t initialised, finalised;  // the instances before these have had their `init`, and their `fini`
   sc_actor_state *actors;
+  struct sc_changes *changes;  // NULL without live parameters
 
   int32_t job_count;
   sc_job *jobs;  // by task, and one more; that is `control`

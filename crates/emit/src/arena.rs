@@ -10,7 +10,7 @@ use crate::{FileKind, Host, SourceFile};
 const TASK_BYTES: u64 = 864;
 const RING_BYTES: u64 = 344;
 const CURSOR_BYTES: u64 = 160;
-const ACTOR_BYTES: u64 = 576;
+const ACTOR_BYTES: u64 = 584;
 const PORT_BYTES: u64 = 384;
 const OPERAND_BYTES: u64 = 120;
 const INSTANCE_BYTES: u64 = 5;
@@ -79,6 +79,7 @@ impl Arena {
         let needed = allowance.fixed
             + program.globals.as_ref().map_or(0, |it| it.bytes + 1 + it.bytes.clamp(64, PAGE_BYTES))
             + crate::formats::arena_bytes(program, matches!(place, Place::Bare))
+            + live_bytes(program, plan, allowance.growth)
             + table_bytes(program, plan, &actors)
             + blocks.iter().map(|&bytes| bytes + bytes.clamp(64, PAGE_BYTES)).sum::<u64>()
             + stacks * (stack_bytes + STACK_END_BYTES)
@@ -151,6 +152,19 @@ fn exchange_bytes(program: &Program, plan: &Plan, node: NodeId) -> u64 {
         (access.window as u64 + largest(index).unwrap_or(1) + 1) * token_bytes + 16
     };
     node.ports.iter().enumerate().map(bytes).sum()
+}
+
+/// For the values, for a few versions of each table, and for the changes that wait.
+fn live_bytes(program: &Program, plan: &Plan, growth: u64) -> u64 {
+    const VERSIONS: u64 = 8;
+    const FOLLOWER_BYTES: u64 = 256;
+    let followers = plan.tasks.iter().flat_map(|task| &task.sweeps).flat_map(|sweep| &sweep.followers);
+    let tables: u64 = followers.map(|it| VERSIONS * (it.table_bytes as u64 + FOLLOWER_BYTES)).sum();
+    let values: u64 =
+        program.parameters.iter().map(|it| VERSIONS * (it.initial.len() as u64 + FOLLOWER_BYTES)).sum();
+    let instances =
+        program.graph.instances.indices().map(|it| if program.is_live(it) { FOLLOWER_BYTES } else { 8 });
+    if program.parameters.is_empty() { 0 } else { tables + values + instances.sum::<u64>() + growth / 4 }
 }
 
 fn table_bytes(program: &Program, plan: &Plan, actors: &[(NodeId, bool)]) -> u64 {

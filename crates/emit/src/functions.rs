@@ -34,7 +34,8 @@ pub(crate) fn write(program: &Program, plan: &Plan, agents: &BTreeSet<AgentId>) 
     declarations.extend(program.globals.iter().map(|it| format!("extern const sc_globals {};\n", it.table)));
     for &agent in agents {
         let code = program.code[agent].as_ref().expect("only users' agents have functions");
-        for name in [&code.relocate, &code.init, &code.fini, &code.start].into_iter().flatten() {
+        for name in [&code.relocate, &code.init, &code.update, &code.fini, &code.start].into_iter().flatten()
+        {
             writeln!(declarations, "void {name}(void *record);").expect("strings grow");
         }
         if let Some(fire) = &code.fire {

@@ -12,6 +12,7 @@ mod flow;
 mod formats;
 mod functions;
 mod library;
+mod live;
 mod loans;
 mod locals;
 mod nests;
@@ -19,6 +20,7 @@ mod product;
 mod ranks;
 mod table;
 mod tasks;
+mod variants;
 
 use std::collections::BTreeSet;
 
@@ -34,6 +36,7 @@ pub use nests::NestFile;
 pub use product::{BARE, GUARDS, Product};
 pub use ranks::{Cluster, IMAGE_LINK_FLAG, LAUNCHER, Rank, Ranks, TRANSPORT, emit_images, emit_ranks};
 pub use runtime::{Backend, HOST_FILE, HOST_HEADER, Host, backend_files, host_files};
+pub use variants::{chooser, describe_variant, variant_symbol};
 
 #[derive(Clone, Debug)]
 pub struct SourceFile {
@@ -74,6 +77,7 @@ fn plan_tables(
             literal(tap.path.as_os_str().as_encoded_bytes())
         ]
     }));
+    live::add(program, plan, &mut tables);
     flow::add(program, plan, is_host, &mut tables);
     // The host names any instance at which input is lost.
     let names_all = is_host && !plan.network.dynamic && !plan.flow.inputs.is_empty();

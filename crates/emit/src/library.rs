@@ -6,8 +6,8 @@ use crate::SourceFile;
 use crate::table::literal;
 
 /// What the library lets others see.
-pub fn exported_symbols(name: &str) -> [String; 4] {
-    ["create", "run", "message", "destroy"].map(|function| format!("{name}_{function}"))
+pub fn exported_symbols(name: &str) -> [String; 5] {
+    ["create", "run", "set", "message", "destroy"].map(|function| format!("{name}_{function}"))
 }
 
 /// Among the files of a library.
@@ -23,9 +23,11 @@ pub(crate) fn instantiate(template: &str, name: &str, graph: &Graph, arena_bytes
         _ => None,
     });
     // The streams come last, as their names are the user's text.
-    template
-        .replace("sc_graph", name)
-        .replace("SC_GRAPH", &name.to_ascii_uppercase())
+    rename(template, name)
         .replace("@ARENA@", &arena_bytes.max(1).to_string())
         .replace("@STREAMS@", &format!("Its streams:{}", streams.collect::<String>()))
+}
+
+pub(crate) fn rename(template: &str, name: &str) -> String {
+    template.replace("sc_graph", name).replace("SC_GRAPH", &name.to_ascii_uppercase())
 }

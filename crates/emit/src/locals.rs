@@ -105,7 +105,7 @@ impl<'a> Locals<'a> {
 
     fn field(&self, scalar: Scalar, place: &Place, offset: i64, record: &Record) -> Option<i64> {
         let Storage::Field { index } = self.kernel.memories[place.memory].storage else { return None };
-        if self.code.written_fields[index as usize] {
+        if self.code.written_fields[index as usize] || record.varies(index) {
             return None;
         }
         let start = record.fields[index as usize].start.checked_add_signed(offset)? as usize;

@@ -61,6 +61,7 @@ const CORE: Files = embed![
         "program.c";
     "firing/":
         "actor.h",
+        "changes.h",
         "lifecycle.h",
         "member.h",
         "mismatch.h",
@@ -69,6 +70,7 @@ const CORE: Files = embed![
         "ring.h",
         "select.h",
         "actor.c",
+        "changes.c",
         "lifecycle.c",
         "member.c",
         "mismatch.c",
@@ -87,6 +89,7 @@ const CORE: Files = embed![
         "sweep.h",
         "transitions.h",
         "turn.h",
+        "versions.h",
         "workers.h",
         "job.c",
         "loans.c",
@@ -97,6 +100,7 @@ const CORE: Files = embed![
         "sweep.c",
         "transitions.c",
         "turn.c",
+        "versions.c",
         "workers.c";
     "static/":
         "admission.h",
@@ -128,6 +132,7 @@ const COMMAND: Files = embed!["command/":
     "guardian.h",
     "aligned.c",
     "command.c",
+    "control.c",
     "files.c",
     "guardian.c",
     "log.c",
@@ -140,6 +145,7 @@ const COMMAND: Files = embed!["command/":
     "signals.c",
     "startup.c",
     "taps.c",
+    "values.c",
     "watch.c",
 ];
 const EMBEDDED: Files = embed!["embedded/": "embedded.h", "embedded.c", "unmapped.c"];

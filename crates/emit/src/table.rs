@@ -95,6 +95,12 @@ pub(crate) struct Tables {
     /// Of the plan itself.
     pub fields: Vec<String>,
     pub taps: Table,
+    pub parameters: Table,
+    pub enumerators: Table,
+    pub followers: Table,
+    pub bindings: Table,
+    pub members: Table,
+    pub pieces: Table,
 }
 
 impl Tables {
@@ -187,6 +193,12 @@ impl Tables {
             ("name", "port_names", false, &self.port_names),
             ("origin", "origins", false, &self.origins),
             ("tap", "taps", true, &self.taps),
+            ("parameter", "parameters", true, &self.parameters),
+            ("enumerator", "enumerators", false, &self.enumerators),
+            ("follower", "followers", true, &self.followers),
+            ("binding", "bindings", true, &self.bindings),
+            ("index", "members", false, &self.members),
+            ("piece", "pieces", false, &self.pieces),
         ] {
             if let Some(field) = table.define(&format!("sc_{row}"), name, &mut text) {
                 let count =

@@ -1,6 +1,6 @@
 //! Puts the program together from the network: its variants, its graph and its code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use index_vec::IndexVec;
 use indexmap::IndexMap;
@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use sigmac_analysis::{Regime, regime};
 use sigmac_graph::{Diagnostic, InstanceId, Limit, Reason, Runs, VariantId};
-use sigmac_kernel::{Program, Record, Unit};
+use sigmac_kernel::{LiveParameter, Program, Record, Scalar, Unit};
 use sigmac_machine::Machine;
 
 use crate::behaviour::Behaviour;
@@ -22,7 +22,7 @@ use crate::generate::{guarded, run_time_unit};
 use crate::instantiate::unfinished;
 use crate::memory::{Memory, Start};
 use crate::network::{Network, Variant, check_subgraph_specs, flatten};
-use crate::source::{Usages, check_only_sources_end};
+use crate::source::{Definition, Usages, check_only_sources_end};
 use crate::{Options, Remarks, libc, split};
 
 const TICKS_PER_NANOSECOND: u64 = 1000;
@@ -127,11 +127,17 @@ pub fn assemble(
         }
         graph.agents[agent].state = state;
     }
+    let live = graph.instances.iter().filter(|it| records[it.variant].is_live());
+    let followers: BTreeSet<_> = live.filter_map(|it| flat.definitions[it.agent]).collect();
+    let parameters = live_parameters(sources.find("root").expect("there is a root"), &records.raw);
     let code = |id| {
         let mut code = behaviours[&id].code(dialect);
         if code.kernel.is_some() && !usages.agents[id].contexts.is_empty() {
             let reason = Reason { text: "has its own floating-point environment".into(), location: None };
             (code.kernel, code.no_kernel) = (None, Some(reason));
+        }
+        if let Some(text) = usages.agents[id].changes.obstacle.clone().filter(|_| followers.contains(&id)) {
+            (code.kernel, code.no_kernel) = (None, Some(Reason { text, location: None }));
         }
         if options.debug { guarded(code) } else { code }
     };
@@ -145,6 +151,7 @@ pub fn assemble(
         laggards: Default::default(),
         globals: None,
         taps: Vec::new(),
+        parameters,
         formats: flat.formats,
         endings: BTreeMap::new(),
     };
@@ -167,6 +174,24 @@ pub fn assemble(
         program.units.push(Unit { name: module.name.clone(), text });
     }
     Ok((program, remarks))
+}
+
+fn live_parameters(root: Definition, records: &[Record]) -> Vec<LiveParameter> {
+    let types = &root.module.unit.types;
+    let parameter = |(rank, field): (usize, usize)| {
+        let ty = root.element_type(field).expect("the skeleton has compiled");
+        let follows =
+            |record: &Record| Some(record.field_bytes(record.bindings.iter().find(|it| it.1 == rank)?.0));
+        let is_bool = matches!(types[ty].kind, sigmac_c::TypeKind::Bool);
+        LiveParameter {
+            name: root.field_name(field).to_owned(),
+            scalar: types.scalar(ty).unwrap_or(Scalar::U8),
+            is_bool,
+            enumerators: types[ty].enumerators.clone(),
+            initial: records.iter().find_map(follows).unwrap_or_default(),
+        }
+    };
+    root.entity.live_fields().enumerate().map(parameter).collect()
 }
 
 fn times(network: &Network, node: u32, record: &Record, machine: &Machine) -> Runs {

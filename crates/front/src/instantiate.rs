@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::process::{Command, Stdio};
 
 use sigmac_graph::{Diagnostic, Limit, Limits};
-use sigmac_toolchain::{Kind, Optimization, Source, Toolchain};
+use sigmac_toolchain::{Kind, Optimization, Processor, Source, Toolchain};
 
 use crate::cross::{BOTH, HELP, Repair};
 use crate::dump::{Dump, Fault, FaultKind, NONE};
@@ -22,12 +22,13 @@ const HEADERS: [(&str, &str); 4] = [
     ("skeleton.h", SKELETON_HEADER),
     ("support.h", include_str!("../support/support.h")),
 ];
-const SUPPORT: [&str; 7] = [
+const SUPPORT: [&str; 8] = [
     include_str!("../support/main.c"),
     include_str!("../support/addresses.c"),
     include_str!("../support/children.c"),
     include_str!("../support/dump.c"),
     include_str!("../support/graph.c"),
+    include_str!("../support/probes.c"),
     include_str!("../support/state.c"),
     include_str!("../support/watch.c"),
 ];
@@ -55,12 +56,14 @@ pub fn instantiate(
     files.extend(HEADERS.map(|(name, text)| source(name, text.into(), Kind::Header)));
     // One file starts the C compiler only once.
     files.push(source("support.c", SUPPORT.concat().into(), Kind::C));
-    let build = |files: &[Source]| toolchain.link(&toolchain.compile(files)?);
-    let executable = build(&files).or_else(|_| {
+    let build = |files: &[Source], flags: &[&str]| toolchain.link(&toolchain.compile_with(files, flags)?);
+    // The maps run here, and this processor may be older than the one that is named.
+    let is_named = matches!(toolchain.options().processor, Processor::Named(_));
+    let executable = build(&files, if is_named { &["-march=native"] } else { &[] }).or_else(|_| {
         // Intrinsics, and `inline` functions without an external definition, need the optimiser.
         let users = files.iter_mut().filter(|file| file.kind == Kind::Preprocessed);
         users.for_each(|file| file.optimization = Optimization::Moderate);
-        build(&files)
+        build(&files, &[])
     });
     let executable =
         executable.map_err(|error| blame::explain_failure(usages, &units, files, toolchain, error))?;
@@ -76,6 +79,7 @@ pub fn instantiate(
         let limits = [Limit::Instances, Limit::Links, Limit::Nesting, Limit::MapTime, Limit::MapMemory];
         command.arg(&path).args(limits.map(|limit| options.limits[limit].to_string()));
         command.arg(std::process::id().to_string());
+        toolchain.options().probes.serve(&mut command)?;
         let mut child = command.stdin(Stdio::null()).stdout(sink.try_clone()?).stderr(sink).spawn()?;
         drop(command);
         let mut buffer = vec![0; 1 << 16];

@@ -299,7 +299,9 @@ impl<'a> Memory<'a> {
         let name = self.usages.linked.resolve(symbol);
         let (bytes, range) = match (self.shared(name), self.agents[&agent.id].field_symbols.get(&name)) {
             (Some(value), _) => (&value.bytes, 0..value.size),
-            (_, Some(&index)) if !self.is_state(agent, name) => (&record.bytes, record.fields[index].clone()),
+            (_, Some(&index)) if !self.is_state(agent, name) && !record.varies(index as u32) => {
+                (&record.bytes, record.fields[index].clone())
+            }
             _ => return None,
         };
         let start = range.start.checked_add(u64::try_from(offset).ok()?);
@@ -382,10 +384,26 @@ impl<'a> Memory<'a> {
             }
         }
         for (index, hidden) in hidden_fields(definition.entity).into_iter().enumerate() {
-            if let Hidden::Offset { field } = hidden {
-                let slot = objects[definition.entity.fields.len() + index].0;
-                store(&mut record, slot, &(objects[field].0 - layout.fields_offset).to_ne_bytes());
+            let (slot, object, ..) = objects[definition.entity.fields.len() + index];
+            match hidden {
+                Hidden::Offset { field } => {
+                    store(&mut record, slot, &(objects[field].0 - layout.fields_offset).to_ne_bytes());
+                }
+                Hidden::Binding { field } => {
+                    let number =
+                        object.bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte));
+                    record.bindings.extend(
+                        number
+                            .checked_sub(1)
+                            .map(|parameter| (field as u32, live_rank(self.usages, parameter))),
+                    );
+                }
+                _ => {}
             }
+        }
+        if record.is_live() {
+            let updated = self.usages.agents[definition.id].changes.updated.iter().map(|&field| field as u32);
+            record.varying = record.bindings.iter().map(|it| it.0).chain(updated).unique().collect();
         }
         if relocates {
             table.extend((-1i64).to_ne_bytes());
@@ -397,6 +415,12 @@ impl<'a> Memory<'a> {
         record.bytes.truncate(record.bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
         record
     }
+}
+
+/// Of a parameter of `root`, among the live ones.
+fn live_rank(usages: &Usages, parameter: usize) -> usize {
+    let root = usages.sources.find("root").expect("there is a root");
+    root.entity.live_fields().take_while(|&field| field < parameter).count()
 }
 
 fn reserve(record: &mut Record, size: u64, alignment: u64) -> u64 {

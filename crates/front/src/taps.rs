@@ -98,6 +98,8 @@ fn add_instance(program: &mut Program, unit: UnitId) -> InstanceId {
         relocate: None,
         init: None,
         fini: None,
+        update: None,
+        changes_ahead: false,
         start: None,
         fire: Some("sc_tap_fire".into()),
         kernel: None,

@@ -163,6 +163,16 @@ int sc_take(const sc_argument *arguments, int index, const volatile void *field,
   return 1;
 }
 
+void sc_take_array(const sc_argument *argument, const char *name, const volatile void *field, long long size) {
+  if (!argument->address) return;
+  const void *values = *(const void *const *)argument->address;
+  if (!values) sc_fault(SC_MISUSE, top->site, NULL, "the live array `%s` is given a null pointer", name);
+  if (argument->array_bytes && argument->array_bytes != size)
+    sc_fault(SC_MISUSE, top->site, NULL, "the live array `%s` has %lld bytes, and is given %lld", name, size,
+             argument->array_bytes);
+  memcpy((void *)field, values, (size_t)size);
+}
+
 void sc_declare(const char *name, sc_token_type type, long long count, long long window, const void *defaults,
                 long long default_bytes) {
   declaration *last = top->declarations.size ? (declaration *)(top->declarations.bytes + top->declarations.size) - 1 : NULL;

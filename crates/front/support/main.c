@@ -1,6 +1,6 @@
 // Runs the maps on a deep stack, and turns every way in which they can die into a fault.
 //
-// Usage: skeleton DUMP INSTANCES LINKS NESTING SECONDS BYTES COMPILER
+// Usage: skeleton DUMP INSTANCES LINKS NESTING SECONDS BYTES COMPILER SOCKET
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -53,7 +53,8 @@ static void *run_maps(void *unused) {
 }
 
 int main(int count, char **arguments) {
-  if (count != 8) return 2;
+  if (count != 9) return 2;
+  fcntl(sc_probe_socket = atoi(arguments[8]), F_SETFD, FD_CLOEXEC);
   sc_follow_compiler(atol(arguments[7]));
   sc_dump_descriptor = open(arguments[1], O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
   sc_limits = (struct sc_limits){atoll(arguments[2]), atoll(arguments[3]), atoll(arguments[4]), atoll(arguments[5]),

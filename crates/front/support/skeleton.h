@@ -9,6 +9,8 @@ typedef long double sc_real;
 typedef struct {
   const void *address;
   long long size;
+  long long binding;      // the parameter of `root` that it follows, counted from 1; else 0
+  long long array_bytes;  // of what it points to, if that is known; else 0
 } sc_argument;
 
 // Where the pointers are in an object that repeats one element: the element's size, the number of runs of
@@ -47,6 +49,8 @@ long long sc_count(int site, const char *what, sc_real number);
 long long sc_allocate(long long size, long long alignment);  // returns an offset from the fields
 // Copies an argument, unless it is left to its default.
 int sc_take(const sc_argument *arguments, int index, const volatile void *field, long long size);
+// Likewise for a live array, to which the argument points.
+void sc_take_array(const sc_argument *argument, const char *name, const volatile void *field, long long size);
 
 // The interface: the ports, then the spec. A count or an element of -1 means that there is none.
 void sc_declare(const char *name, sc_token_type type, long long count, long long window, const void *defaults,

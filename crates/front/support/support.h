@@ -50,6 +50,10 @@ void sc_follow_compiler(long process);
 void sc_leave_if_orphaned(void);
 void sc_end_children(void);
 
+// To the compiler, for the `_probe` functions. The time that an input takes to arrive is not the maps'.
+extern int sc_probe_socket;
+extern _Atomic int sc_is_waiting;
+
 extern sc_buffer sc_events;
 extern int sc_dump_descriptor;
 

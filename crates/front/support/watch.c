@@ -13,6 +13,7 @@ static const double TICK_SECONDS = 0.004, GRACE_SECONDS = 0.02;
 
 const char *_Atomic sc_limit_passed;
 _Atomic long sc_map_thread;
+_Atomic int sc_is_waiting;
 
 void sc_read_text(const char *path, char *text, size_t size) {
   int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -52,7 +53,7 @@ static double tick(void) {
   static double slept;
   nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * TICK_SECONDS)}, NULL);
   sc_leave_if_orphaned();
-  if (is_asleep()) slept += TICK_SECONDS;
+  if (is_asleep() && !sc_is_waiting) slept += TICK_SECONDS;
   return slept + seconds_of(CLOCK_PROCESS_CPUTIME_ID);
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use index_vec::{IndexVec, define_index_type};
 use sigmac_graph::{AgentId, Graph, InstanceId, Reason, Role, VariantId};
 
-use crate::{Format, FormatKind, Kernel};
+use crate::{Format, FormatKind, Kernel, Scalar};
 
 define_index_type! { pub struct UnitId = u32; }
 
@@ -27,6 +27,8 @@ pub struct Program {
     /// Only in a library.
     pub globals: Option<Globals>,
     pub taps: Vec<Tap>,
+    /// The live parameters of `root`.
+    pub parameters: Vec<LiveParameter>,
     /// Of the readers and writers whose streams are not raw tokens.
     pub formats: BTreeMap<InstanceId, Format>,
     /// What the maps chose for readers, and for sources that call `sc_end`.
@@ -80,6 +82,11 @@ pub struct Code {
     pub relocate: Option<String>,
     pub init: Option<String>,
     pub fini: Option<String>,
+    /// To be called after each change of a live parameter. `init` calls it too, at its end.
+    pub update: Option<String>,
+    /// Whether a change can be worked out ahead of the firings: `update` uses nothing that they write, and they find
+    /// all that changes in any copy of the record.
+    pub changes_ahead: bool,
     /// Makes its exchanges through the runtime's `agent.h`. It may be absent where `fire` is not.
     pub start: Option<String>,
     /// `static inline void f(const void *constants, void *record, void *const *tokens)`: the body of `start` alone.
@@ -130,6 +137,39 @@ pub struct Record {
     pub transitions_per_start: Option<u64>,
     /// An estimate of the operations in one cycle.
     pub operations: f64,
+    /// Each field that follows one of the program's live parameters, and which.
+    pub bindings: Vec<(u32, usize)>,
+    /// Those, and then the fields that `update` writes. Unless there is a binding, `bytes` has its result already.
+    pub varying: Vec<u32>,
+}
+
+impl Record {
+    pub fn is_live(&self) -> bool {
+        !self.bindings.is_empty()
+    }
+
+    pub fn field_bytes(&self, field: u32) -> Vec<u8> {
+        let range = &self.fields[field as usize];
+        let written = |offset: u64| self.bytes.len().min(offset as usize);
+        let mut bytes = self.bytes[written(range.start)..written(range.end)].to_vec();
+        bytes.resize((range.end - range.start) as usize, 0);
+        bytes
+    }
+
+    pub fn varies(&self, field: u32) -> bool {
+        self.varying.contains(&field)
+    }
+}
+
+/// A number, or an array of them, that the running program can be told to change.
+#[derive(Clone, Debug)]
+pub struct LiveParameter {
+    pub name: String,
+    pub scalar: Scalar,
+    pub is_bool: bool,
+    pub enumerators: Vec<(Arc<str>, i128)>,
+    /// Its bytes at the start. Empty if no instance follows it.
+    pub initial: Vec<u8>,
 }
 
 impl Program {
@@ -144,6 +184,7 @@ impl Program {
             laggards: BTreeSet::new(),
             globals: None,
             taps: Vec::new(),
+            parameters: Vec::new(),
             formats: BTreeMap::new(),
             endings: BTreeMap::new(),
         }
@@ -161,6 +202,16 @@ impl Program {
     /// Whether the next iteration starts only once the instance has finished this one.
     pub fn leads(&self, instance: InstanceId) -> bool {
         self.starts_iterations_singly() && !self.laggards.contains(&instance)
+    }
+
+    pub fn is_live(&self, instance: InstanceId) -> bool {
+        self.has_code() && self.record_of(instance).is_live()
+    }
+
+    /// Whether the field keeps the value that the maps left in it.
+    pub fn is_constant(&self, instance: InstanceId, field: u32) -> bool {
+        self.code_of(instance).is_some_and(|code| !code.written_fields[field as usize])
+            && !self.record_of(instance).varies(field)
     }
 
     pub fn ending(&self, source: InstanceId) -> Ending {

@@ -193,6 +193,7 @@ impl Assembler<'_> {
                 period: if reach.is_anchored() { reach.period(draft.steps) } else { 0 },
             }
         };
+        let mut followers = Vec::new();
         let (nest, partial_nest, operands) = match &sweep.nest {
             None => {
                 stages
@@ -235,10 +236,13 @@ impl Assembler<'_> {
                     }
                 });
                 let operands = operands.collect();
+                followers = std::mem::take(&mut built.followers);
+                followers.iter().flat_map(|it| &it.members).for_each(|&it| self.allocator.record(it));
                 let repeats = nest.layout.steps / draft.steps;
                 let fires = stages.iter().any(|stage| folded.instance(stage.nodes[0]).is_some());
                 let may_be_partial = fires && !folded.network.dynamic && !folded.flow.inputs.is_empty();
-                let partial = may_be_partial.then(|| build(self.codebook, Firings::Counted));
+                let partial =
+                    (may_be_partial || !followers.is_empty()).then(|| build(self.codebook, Firings::Counted));
                 let whole = self.nest(sweep, built, repeats, Firings::All);
                 (
                     Some(whole),
@@ -248,7 +252,17 @@ impl Assembler<'_> {
             }
         };
         let DraftSweep { halo, nanoseconds, apart, .. } = *sweep;
-        Sweep { nest, partial_nest, stages, operands, lag: halo.lag, lead: halo.lead, nanoseconds, apart }
+        Sweep {
+            nest,
+            partial_nest,
+            stages,
+            operands,
+            followers,
+            lag: halo.lag,
+            lead: halo.lead,
+            nanoseconds,
+            apart,
+        }
     }
 
     fn nest(&mut self, sweep: &DraftSweep, built: Built, repeats: i64, firings: Firings) -> NestId {

@@ -46,7 +46,9 @@ pub(crate) fn record_stride(record: &Record) -> i64 {
 pub(crate) fn may_share_record(program: &Program, instance: InstanceId) -> bool {
     let is_constant =
         |code: &sigmac_kernel::Code| code.relocate.is_none() && code.init.is_none() && code.fini.is_none();
-    program.graph.agent_of(instance).state.is_none() && program.code_of(instance).is_some_and(is_constant)
+    program.graph.agent_of(instance).state.is_none()
+        && !program.is_live(instance)
+        && program.code_of(instance).is_some_and(is_constant)
 }
 
 /// Takes `bytes` at the end of a memory of `size` bytes, such that the one `inside` them is aligned.

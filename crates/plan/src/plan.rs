@@ -173,16 +173,45 @@ impl Cursor {
 pub struct Sweep {
     /// Without one, the runtime fires the stages' nodes from tables.
     pub nest: Option<NestId>,
-    /// In place of the nest, for steps that the input fills only in part: it makes just the firings that have tokens.
+    /// In place of the nest, for steps that the input fills only in part, or within which a live parameter changes. It
+    /// makes just the firings that have tokens, each with the values of its own cycle.
     pub partial_nest: Option<NestId>,
     pub stages: Vec<Stage>,
     pub operands: Vec<Operand>,
+    pub followers: Vec<Follower>,
     pub lag: i64,
     pub lead: i64,
     /// Predicted for an iteration.
     pub nanoseconds: f64,
     /// Why it is not one loop with the stages before it.
     pub apart: Option<Apart>,
+}
+
+/// A stage of a nest whose members follow live parameters. It reads all that varies from a table, of which the runtime
+/// makes a version for each change.
+#[derive(Clone, Debug)]
+pub struct Follower {
+    /// The operand that points to the table, among the sweep's.
+    pub operand: usize,
+    pub table_bytes: i64,
+    /// The instances whose records fill it. One may stand for all that are equal.
+    pub members: Vec<InstanceId>,
+    pub pieces: Vec<Piece>,
+    /// Of each member in an iteration, and into how many blocks those fall. A step fires cycles only of the blocks
+    /// that it spans.
+    pub cycles: i64,
+    pub blocks: i64,
+}
+
+/// Some bytes of each member's record. Unit `u` of member `m` goes to `origin + u * unit * scale + m * stride`.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    pub offset: i64,
+    pub bytes: i64,
+    pub unit: i64,
+    pub origin: i64,
+    pub scale: i64,
+    pub stride: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -37,8 +37,13 @@ impl Site {
 pub(crate) fn site_of(program: &Program, instance: InstanceId, dynamic: bool) -> Site {
     let graph = &program.graph;
     let needs_host = match program.code_of(instance) {
+        Some(_) if program.is_live(instance) => true,
         Some(code) => code.may_block || code.setup_uses_world || (code.may_end && !dynamic),
         None => matches!(graph.role(instance), Role::Reader { .. } | Role::Writer { .. }),
     };
-    graph.instances[instance].pin.map_or(if needs_host { Site::Host } else { Site::Anywhere }, Site::Cluster)
+    // Ranks would have to agree on the position of each change.
+    graph.instances[instance]
+        .pin
+        .filter(|_| !program.is_live(instance))
+        .map_or(if needs_host { Site::Host } else { Site::Anywhere }, Site::Cluster)
 }

@@ -10,6 +10,7 @@ use crate::debugging::Debugging;
 use crate::machine::Machine;
 use crate::product::{Backend, ProductOptions};
 use crate::units::{parse_duration, parse_positive};
+use crate::variants::Variants;
 
 const MOST_CORES: i64 = 1 << 16;
 const REDUCTION: &str = "For the reduction";
@@ -61,6 +62,8 @@ pub enum Command {
         emit_c: Option<PathBuf>,
         #[command(flatten)]
         job: Job,
+        #[command(flatten)]
+        variants: Variants,
     },
     /// Check types, connections, consistency and deadlock
     Check {
@@ -272,6 +275,9 @@ pub struct CFlags {
     pub compiler: Option<String>,
     #[arg(skip)]
     pub cache: Option<PathBuf>,
+    /// From `--cpu`.
+    #[arg(skip)]
+    pub processor: sigmac_toolchain::Processor,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -399,6 +405,7 @@ impl CFlags {
             libraries: self.libraries.clone(),
             flags: flags.collect::<Result<Vec<_>, _>>()?.concat(),
             cache: self.cache.clone(),
+            processor: self.processor.clone(),
             ..Default::default()
         })
     }
@@ -412,7 +419,7 @@ pub fn refuse(message: &str) -> ! {
     Command::command().error(ErrorKind::ArgumentConflict, message).exit()
 }
 
-fn parse_parameter(text: &str) -> Result<(String, String), String> {
+pub fn parse_parameter(text: &str) -> Result<(String, String), String> {
     let (name, value) =
         text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
     Ok((name.trim().into(), value.into()))

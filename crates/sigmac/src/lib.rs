@@ -38,6 +38,7 @@ mod project;
 mod reaping;
 mod stack;
 mod units;
+mod variants;
 
 use sigmac_graph::Diagnostic;
 

@@ -19,12 +19,11 @@ static inline long long sc_pnm_samples(int width, int height, int channels) {
 
 // The format of a file's first image, for a `map` to shape the graph by.
 static inline PnmFormat pnm_probe(const char *path) {
-  FILE *file = sc_open_to_probe(path, NULL);
+  sc_probe_open(path, NULL);
   sc_pnm_header header = {0};
   int found;
-  while ((found = sc_pnm_parse(&header, sc_probe_byte(file, path), path)) == SC_PNM_MORE) {}
-  if (found == SC_PNM_END) sc_fail("%s is empty", path);
-  fclose(file);
+  while ((found = sc_pnm_parse(&header, sc_probe_byte(), path)) == SC_PNM_MORE) {}
+  if (found == SC_PNM_END) SC_REFUSE(path, " is empty");
   return (PnmFormat){header.width, header.height, header.channels, header.maxval};
 }
 

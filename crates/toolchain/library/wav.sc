@@ -15,10 +15,9 @@ typedef struct {
 // The format of a file, for a `map` to shape the graph by.
 static inline WavFormat wav_probe(const char *path) {
   int64_t bytes;
-  FILE *file = sc_open_to_probe(path, &bytes);
+  sc_probe_open(path, &bytes);
   sc_wav_header header = {0};
-  while (!sc_wav_parse(&header, sc_probe_byte(file, path), bytes, path)) {}
-  fclose(file);
+  while (!sc_wav_parse(&header, sc_probe_byte(), bytes, path)) {}
   long long frames = header.data_bytes < 0 ? -1 : header.data_bytes / header.channels / header.sample_bytes;
   return (WavFormat){header.channels, header.rate, 8 * header.sample_bytes, frames};
 }

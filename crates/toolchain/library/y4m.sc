@@ -13,10 +13,9 @@ static inline Y4mLayout y4m_layout(int width, int height, const char *colour) {
 
 // The format of a file, for a `map` to shape the graph by.
 static inline Y4mFormat y4m_probe(const char *path) {
-  FILE *file = sc_open_to_probe(path, NULL);
+  sc_probe_open(path, NULL);
   sc_y4m_parser parser = {0};
-  while (sc_y4m_parse(&parser, sc_probe_byte(file, path), path) == SC_Y4M_MORE) {}
-  fclose(file);
+  while (sc_y4m_parse(&parser, sc_probe_byte(), path) == SC_Y4M_MORE) {}
   return parser.format;
 }
 

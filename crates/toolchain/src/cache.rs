@@ -25,6 +25,9 @@ const TRIM_INTERVAL: Duration = Duration::from_secs(60);
 /// A scratch directory this old belongs to a build that was killed.
 const ABANDONED: Duration = Duration::from_secs(24 * 3600);
 
+/// Of each key.
+const MOST_NOTES: usize = 64;
+
 const MESSAGES: &str = "messages";
 const INPUTS: &str = "inputs";
 const SCRATCH: &str = "scratch-";
@@ -207,13 +210,38 @@ impl Cache {
     }
 
     fn list_inputs(&self, key: &Key, inputs: &[PathBuf]) -> io::Result<()> {
+        self.write(key, INPUTS, &Vec::from_iter(inputs.iter().map(|it| it.as_os_str().as_bytes())).join(&0))
+    }
+
+    fn write(&self, key: &Key, name: &str, bytes: &[u8]) -> io::Result<()> {
         let directory = self.root.join(key.name());
         fs::create_dir_all(&directory)?;
-        let list = tempfile::Builder::new()
+        let file = tempfile::Builder::new()
             .permissions(fs::Permissions::from_mode(0o666))
             .tempfile_in(&directory)?;
-        fs::write(&list, Vec::from_iter(inputs.iter().map(|it| it.as_os_str().as_bytes())).join(&0))?;
-        Ok(list.persist(directory.join(INPUTS)).map(drop)?)
+        fs::write(&file, bytes)?;
+        Ok(file.persist(directory.join(name)).map(drop)?)
+    }
+
+    /// Adds to what [`Self::notes`] returns. The key must be no entry's.
+    pub fn add_note(&self, key: &Key, note: &[u8]) -> io::Result<()> {
+        self.write(key, &format!("{}.note", Key::default().add(note).name()), note)?;
+        self.note_files(key).into_iter().skip(MOST_NOTES).for_each(|path| _ = fs::remove_file(path));
+        Ok(())
+    }
+
+    /// The newest first.
+    pub fn notes(&self, key: &Key) -> Vec<Vec<u8>> {
+        self.note_files(key).into_iter().flat_map(fs::read).collect()
+    }
+
+    fn note_files(&self, key: &Key) -> Vec<PathBuf> {
+        let entries = self.touch(key).into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let mut paths = Vec::from_iter(
+            entries.map(|it| it.path()).filter(|it| it.extension().is_some_and(|it| it == "note")),
+        );
+        paths.sort_by_cached_key(|path| age(path));
+        paths
     }
 
     fn evict(&self, directory: &Path) {

@@ -15,12 +15,14 @@ macro_rules! embed {
 }
 
 /// The last ones are the runtime's parsers of headers, which the `_probe` functions use too.
-const FILES: [(&str, &str); 15] = embed![
+const FILES: [(&str, &str); 17] = embed![
     "biquad.sc",
+    "constant.sc",
     "convert.sc",
     "delay.sc",
     "fft.sc",
     "fir.sc",
+    "hold.sc",
     "pnm.sc",
     "resample.sc",
     "transpose.sc",

@@ -11,13 +11,14 @@ use std::io::{ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use sigmac_graph::Diagnostic;
 use tempfile::TempDir;
 
 pub use self::target::Target;
 use crate::cache::{Cache, Entry, Key, Made};
+use crate::probes::Probes;
 use crate::{embed, fusion, inputs, libraries, library, messages, paths, response, zig};
 
 const PROGRAM: &str = "product";
@@ -34,6 +35,8 @@ pub struct Options {
     pub libraries: Vec<String>,
     /// These follow our own flags, and so override them.
     pub flags: Vec<String>,
+    pub processor: Processor,
+    pub probes: Arc<Probes>,
     /// Instead of the user's cache directory.
     pub cache: Option<PathBuf>,
     /// Nothing is echoed.
@@ -41,6 +44,18 @@ pub struct Options {
     /// [`Toolchain::new`] finds these two out.
     pub target: Target,
     pub is_zig: bool,
+}
+
+/// What code is compiled for, unless the user's flags tell.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Processor {
+    /// This machine's, or in a cross build the compiler's default.
+    #[default]
+    Native,
+    /// As `-march` has it.
+    Named(String),
+    /// The compiler's default.
+    Any,
 }
 
 #[derive(Clone, Debug)]
@@ -117,14 +132,21 @@ impl Optimization {
 }
 
 impl Options {
+    pub fn names_a_processor(&self) -> bool {
+        self.compiler
+            .iter()
+            .chain(&self.flags)
+            .any(|word| word.starts_with("-march=") || word.starts_with("-mcpu="))
+    }
+
     /// The flags of every compilation and link. They follow the level of optimisation.
     pub fn code_flags(&self) -> Vec<String> {
-        let mut words = self.compiler.iter().chain(&self.flags);
-        let native = match std::env::consts::ARCH {
-            _ if self.target != Target::ThisMachine => None,
-            _ if words.any(|word| word.starts_with("-march=") || word.starts_with("-mcpu=")) => None,
-            "x86" | "x86_64" => Some("-march=native"),
-            "aarch64" | "powerpc64" => Some("-mcpu=native"),
+        let processor = match (&self.processor, std::env::consts::ARCH) {
+            (Processor::Named(name), _) => Some(format!("-march={name}")),
+            (Processor::Any, _) => None,
+            _ if self.target != Target::ThisMachine || self.names_a_processor() => None,
+            (_, "x86" | "x86_64") => Some("-march=native".into()),
+            (_, "aarch64" | "powerpc64") => Some("-mcpu=native".into()),
             _ => None,
         };
         let ours = ["-std=gnu11", "-ffp-contract=off", "-fno-math-errno"];
@@ -137,8 +159,8 @@ impl Options {
         let calls = sigmac_kernel::library_functions().map(|name| format!("-fno-builtin-{name}"));
         ours.into_iter()
             .chain(system.iter().copied())
-            .chain(native)
             .map(String::from)
+            .chain(processor)
             .chain(calls)
             .chain(self.flags.iter().cloned())
             .collect()
@@ -294,6 +316,7 @@ impl Toolchain {
         let lines = log.preprocessed.values().flat_map(|text| text.split(|&byte| byte == b'\n'));
         let mut files: Vec<_> = lines.filter_map(paths::marked_file).collect();
         files.extend(log.included.iter().chain(&log.inputs).chain(&self.settings).chain(named).cloned());
+        files.extend(self.options.probes.paths());
         files.sort();
         files.dedup();
         // Marks also name `<built-in>` and the like.
@@ -421,15 +444,19 @@ impl Toolchain {
         setting.is_none_or(|setting| setting == "off")
     }
 
-    /// The program that [`Self::remember`] stored under this key.
+    /// The program that [`Self::remember`] stored under this key, and whose maps would see the same of their inputs.
     pub fn recall(&self, key: &Key) -> Option<Entry> {
-        self.cache.find(key, PROGRAM).inspect(|entry| self.depend_on(entry))
+        let probes = &self.options.probes;
+        let transcript =
+            self.cache.notes(key).into_iter().find(|transcript| probes.agree_with(transcript))?;
+        self.cache.find(key.clone().add(transcript), PROGRAM).inspect(|entry| self.depend_on(entry))
     }
 
     /// Stores a whole build, with what was echoed and then `messages`, unless that was forbidden.
     pub fn remember(&self, key: &Key, executable: &Path, messages: &[u8]) -> Result<(), Diagnostic> {
-        if self.is_cacheable() {
-            self.cache.find_or_make(key, PROGRAM, |path| {
+        if let Some(transcript) = self.options.probes.transcript().filter(|_| self.is_cacheable()) {
+            self.cache.add_note(key, &transcript).map_err(|error| self.cache.failure(&error))?;
+            self.cache.find_or_make(key.clone().add(transcript), PROGRAM, |path| {
                 fs::copy(executable, path).map_err(|error| self.cache.failure(&error))?;
                 let log = self.log();
                 let inputs = Some(log.inputs.iter().cloned().collect());

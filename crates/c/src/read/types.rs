@@ -13,6 +13,11 @@ impl Reader<'_> {
         }
         let (types, canonical) = (self.types, self.types.canonical(written));
         let qualifiers = types.object_quals(canonical);
+        let enumerators = match types.kind(canonical) {
+            Kind::Enum(id) => &types.enum_info(id).enumerators[..],
+            _ => &[],
+        };
+        let enumerators = enumerators.iter().map(|it| (self.name(Some(it.name)), it.value)).collect();
         // Entered before its parts, which may point back at it.
         let id = self.unit.types.0.push(Type {
             kind: TypeKind::Exotic,
@@ -20,6 +25,7 @@ impl Reader<'_> {
             alignment: rucc_types::align(types, written, self.target).unwrap_or(1),
             is_const: qualifiers.has(Qualifiers::CONST),
             is_volatile: qualifiers.has(Qualifiers::VOLATILE) || rucc_types::is_atomic(types, canonical),
+            enumerators,
             spelling: self.spelling(canonical).into(),
         });
         self.known_types.insert(written, id);

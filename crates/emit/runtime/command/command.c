@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "changes.h"
 #include "instances.h"
 #include "lifecycle.h"
 #include "pool.h"
@@ -12,7 +13,7 @@
 #include "streams.h"
 #include "workers.h"
 
-enum { REPORTS = 3 };
+enum { REPORTS = 5 };
 
 static const sc_transport *joined;
 
@@ -47,6 +48,9 @@ static sc_file *find_report(const sc_program *program, const char *role) {
 
 bool sc_open_files(sc_program *program) {
   sc_taps_list(program);
+  list_report(program, "control", program->options.control);
+  if (program->options.control) program->files[program->file_count - 1].writes = false;
+  list_report(program, "control log", program->options.control_log);
   list_report(program, "statistics", program->options.stats_json);
   list_report(program, "trace", program->options.trace);
   list_report(program, "profile", program->options.profile);
@@ -82,9 +86,11 @@ static int run(sc_program *program) {
   sc_mappings_plan(program);
   if (profile) sc_profile_create(program);
   sc_taps_open(program);
+  if (program->changes) sc_control_open(program, find_report(program, "control"), find_report(program, "control log"));
   sc_signals_install(program);
   sc_call_on_stack(program->workers->stack, run_first_worker, program->workers);
   sc_taps_close(program);
+  if (program->changes) sc_control_close(program);
   if (profile) sc_profile_write(program, profile);
   sc_signals_remove();
   sc_watch_destroy(program);
@@ -98,6 +104,7 @@ int sc_main(const sc_plan *plan, int argc, char **argv) {
   sc_restore_statics();
   if (!sc_arena_open(&program.arena, NULL, 0)) sc_fatal("the arena is far too small; see --arena");
   sc_streams_list(&program, REPORTS + plan->tap_count);
+  sc_changes_create(&program);
   int status = sc_parse_options(&program, argc, argv);
   if (status == SC_NONE && !sc_open_files(&program)) status = 1;
   if ((joined = plan->transport)) status = joined->join(&program, status);

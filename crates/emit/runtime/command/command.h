@@ -68,6 +68,22 @@ void sc_interrupter_stop(void);
 void sc_log_create(sc_program *program, sc_file *stats_json, sc_file *trace);
 void sc_log_finish(sc_program *program);
 
+// control.c, for a program that has live parameters
+// For --set, or else -p. If the text is no good, says why and returns false.
+bool sc_control_option(sc_program *program, const char *text, bool is_change);
+// Either file may be NULL.
+void sc_control_open(sc_program *program, sc_file *input, sc_file *log);
+void sc_control_close(sc_program *program);
+
+// values.c. Parsing destroys the text.
+char *sc_trim(char *text);
+bool sc_parse_value(const sc_plan *plan, const sc_parameter *parameter, char *text, char *value);
+// One position stands for all of the parameter's paces.
+bool sc_parse_positions(const sc_parameter *parameter, char *text, sc_position *positions);
+void sc_print_positions(FILE *file, const sc_parameter *parameter, const sc_position *positions);
+void sc_print_type(FILE *file, const sc_plan *plan, const sc_parameter *parameter);
+void sc_print_parameters(const sc_plan *plan);
+
 // taps.c
 void sc_taps_list(sc_program *program);
 void sc_taps_open(const sc_program *program);

@@ -55,6 +55,12 @@ static bool is_usable(const sc_file *file) {
   return (flags & O_ACCMODE) != (file->writes ? O_RDONLY : O_WRONLY);
 }
 
+static short poll_now(const sc_file *file) {
+  struct pollfd request = {file->descriptor, file->writes ? POLLOUT : POLLIN, 0};
+  sc_poll(&request, 1, 0);
+  return request.revents;
+}
+
 static bool open_file(sc_file *file) {
   struct stat status;
   if (is_standard(file)) {
@@ -76,6 +82,8 @@ static bool open_file(sc_file *file) {
   // Standard output is shared with printf and other processes, so it must stay blocking: a pipe is opened again.
   if (file->writes && !file->owned && S_ISFIFO(status.st_mode)) open_path(file, "/proc/self/fd/1", 0);
   // A named pipe that has had no writer yet reads as ended, but does not poll so.
+  // Nor does one whose writer left before it was opened. Its bytes tell that it has had one.
+  if (!file->writes && file->owned && S_ISFIFO(status.st_mode) && poll_now(file)) return true;
   bool always_ready = S_ISCHR(status.st_mode) && !isatty(file->descriptor);
   if (!file->writes || !(file->owned || always_ready)) file->access = SC_FILE_POLLED;
   return true;
@@ -162,12 +170,6 @@ static void gauge_pipe(sc_file *file, int64_t moved) {
   if (!file->is_narrow_pipe && fcntl(file->descriptor, F_GETPIPE_SZ) < WIDE_BYTES)
     fcntl(file->descriptor, F_SETPIPE_SZ, WIDE_BYTES);
 #endif
-}
-
-static short poll_now(const sc_file *file) {
-  struct pollfd request = {file->descriptor, file->writes ? POLLOUT : POLLIN, 0};
-  sc_poll(&request, 1, 0);
-  return request.revents;
 }
 
 // macOS refuses to move more than INT_MAX bytes at once.

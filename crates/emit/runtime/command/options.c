@@ -33,6 +33,17 @@ static void print_help(const sc_program *program, const char *command) {
       (int)sc_default_options(program->plan).threads,
       program->plan->transport ? "  --hostfile FILE     Run on the hosts that this file names, as mpirun reads it\n"
                                : "");
+  if (program->changes) {
+    puts(
+        "\nFor live parameters:\n"
+        "  -p NAME=VALUE       Start with this value\n"
+        "  --set NAME=VALUE@POSITION\n"
+        "                      Change it after so many iterations, such as 480, 2.5 or 7/3\n"
+        "  --control PATH      Read changes from this file or pipe, as lines of NAME=VALUE[@POSITION]\n"
+        "  --control-log FILE  Record all changes, so that --control can replay them\n"
+        "\nLive parameters:");
+    sc_print_parameters(program->plan);
+  }
   if (program->stream_count) puts("\nStreams:");
   for (const sc_file *file = program->files; file < program->files + program->stream_count; file++)
     printf("  %-6s  %s\n", file->writes ? "output" : "input", file->name);
@@ -81,8 +92,22 @@ static bool reads_a_stream(const sc_program *program) {
   return false;
 }
 
+static bool is_for_live_parameters(const char *argument) {
+  return !strcmp(argument, "-p") || is_option(argument, "--set") || is_option(argument, "--control") ||
+         is_option(argument, "--control-log");
+}
+
+static int set_live_option(sc_program *program, const char *argument, const char *value) {
+  if (!program->changes)
+    return misuse("%.*s does not apply: this program has no live parameters", (int)strcspn(argument, "="), argument);
+  if (is_option(argument, "--control")) return program->options.control = value, SC_NONE;
+  if (is_option(argument, "--control-log")) return program->options.control_log = value, SC_NONE;
+  return sc_control_option(program, value, is_option(argument, "--set")) ? SC_NONE : USAGE_STATUS;
+}
+
 static int set_option(sc_program *program, const char *argument, const char *value) {
   int64_t count;
+  if (is_for_live_parameters(argument)) return set_live_option(program, argument, value);
   if (is_option(argument, "--stream")) return bind_stream(program, value);
   if (is_option(argument, "--trace")) {
     program->options.trace = value;
@@ -125,10 +150,12 @@ int sc_parse_options(sc_program *program, int argc, char **argv) {
       program->options.writes_in_order = true;
     } else if (!strcmp(argument, "--stats")) {
       program->options.stats = true;
-    } else if (!is_option(argument, "--iterations") && !is_option(argument, "--threads") &&
-               !is_option(argument, "--stream") && !is_option(argument, "--trace") &&
-               !is_option(argument, "--stats-json") && !is_option(argument, "--max-link-bytes") &&
-               !is_option(argument, "--drain")) {
+    } else if (!strncmp(argument, "-p", 2) && argument[2]) {
+      status = set_option(program, "-p", argument + 2);
+    } else if (!is_for_live_parameters(argument) && !is_option(argument, "--iterations") &&
+               !is_option(argument, "--threads") && !is_option(argument, "--stream") &&
+               !is_option(argument, "--trace") && !is_option(argument, "--stats-json") &&
+               !is_option(argument, "--max-link-bytes") && !is_option(argument, "--drain")) {
       status = misuse("unexpected argument \"%s\"", argument);
     } else if (!equals && index + 1 == argc) {
       status = misuse("%s needs a value", argument);

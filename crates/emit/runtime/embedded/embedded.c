@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "embedded.h"
 
+#include "changes.h"
 #include "instances.h"
 #include "lifecycle.h"
 #include "pool.h"
@@ -86,6 +87,7 @@ void sc_exit_failure(void) {
   if (worker) {
     // C libraries may refuse a long jump to another stack.
     if (worker->active.actor && worker->active.actor->fiber) sc_fiber_leave_failing(worker->active.actor->fiber);
+    if (worker->holds_changes) sc_changes_unlock(worker);
     worker->active = (sc_activation){0};
     worker->process = NULL;
   }
@@ -131,6 +133,7 @@ void sc_embedded_start(sc_embedded *self, void *unused) {
   for (int32_t task = 0; task < program->plan->task_count; task++)
     if (program->plan->tasks[task].on_main_thread) program->options.threads = 1;
   sc_streams_list(program, 0);
+  sc_changes_create(program);
   sc_program_create(program);
   as_first_worker(self, initialise, NULL);
 }

@@ -9,6 +9,7 @@
 
 #include <string.h>
 
+#include "changes.h"
 #include "embedded.h"
 #include "loans.h"
 
@@ -42,6 +43,61 @@ void sc_file_stop_reading(const sc_file *file, int64_t at) { (void)file, (void)a
 const char sc_how_to_pad[] = "the option `pad` completes a stream with zeros";
 const char sc_how_to_truncate[] = "the option `truncate` drops what is left";
 
+// A parameter's latest value, on its way from any thread to a worker. Neither allocates, and the worker never waits.
+enum { EMPTY, BUSY, FULL };
+typedef struct {
+  int state;
+  char *value;
+  sc_position *positions;
+} mailbox;
+
+static void collect(sc_program *program) {
+  mailbox *boxes = program->changes->host;
+  for (int32_t index = 0; index < program->plan->parameter_count; index++) {
+    mailbox *box = &boxes[index];
+    if (__atomic_load_n(&box->state, __ATOMIC_RELAXED) != FULL ||
+        !__atomic_compare_exchange_n(&box->state, &(int){FULL}, BUSY, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+      continue;
+    const sc_parameter *parameter = &program->plan->parameters[index];
+    char *value = memcpy(program->changes->values[index], box->value, (size_t)parameter->count * parameter->bytes);
+    __atomic_store_n(&box->state, EMPTY, __ATOMIC_RELEASE);
+    for (int32_t pace = 0; pace < parameter->paces; pace++) box->positions[pace] = (sc_position){0, 1};
+    sc_changes_add(program, index, value, box->positions);
+  }
+}
+
+static void open_mailboxes(sc_program *program) {
+  mailbox *boxes = sc_allocate(&program->arena, program->plan->parameter_count, sizeof *boxes);
+  for (int32_t index = 0; index < program->plan->parameter_count; index++) {
+    const sc_parameter *parameter = &program->plan->parameters[index];
+    boxes[index].value = sc_allocate(&program->arena, parameter->count, parameter->bytes);
+    boxes[index].positions = sc_allocate(&program->arena, parameter->paces, sizeof(sc_position));
+  }
+  program->changes->host = boxes;
+  program->changes->poll = collect;
+}
+
+static bool store(const sc_parameter *parameter, char *place, double value) {
+  if (parameter->kind == SC_REAL) return sc_store_real(parameter, place, value);
+  double magnitude = value < 0 ? -value : value;
+  return magnitude < 0x1p64 && magnitude == (uint64_t)magnitude &&
+         sc_store_integer(parameter, place, value < 0, magnitude);
+}
+
+SC_ANY_PROCESSOR bool sc_graph_set(sc_graph_graph *graph, const char *name, const double *values, size_t count) {
+  const sc_changes *changes = graph ? ((sc_embedded *)graph)->program.changes : NULL;
+  const sc_parameter *parameter = changes && changes->host && name ? sc_find_parameter(&sc_whole_plan, name) : NULL;
+  if (!parameter || !parameter->count) return parameter;
+  if (count != (size_t)parameter->count || !values) return false;
+  for (size_t index = 0; index < count; index++)
+    if (!store(parameter, (char[8]){0}, values[index])) return false;
+  mailbox *box = (mailbox *)changes->host + (parameter - sc_whole_plan.parameters);
+  while (__atomic_exchange_n(&box->state, BUSY, __ATOMIC_ACQUIRE) == BUSY) continue;
+  for (size_t index = 0; index < count; index++) store(parameter, box->value + index * parameter->bytes, values[index]);
+  __atomic_store_n(&box->state, FULL, __ATOMIC_RELEASE);
+  return true;
+}
+
 static void start(sc_embedded *self, void *context) {
   const sc_graph_options *given = context;
   sc_options *options = &self->program.options;
@@ -57,6 +113,7 @@ static void start(sc_embedded *self, void *context) {
   options->ending = given->pad || given->drain ? SC_PAD : given->truncate ? SC_TRUNCATE : SC_UNCHOSEN;
   sc_globals_create(self);
   sc_embedded_start(self, NULL);
+  if (self->program.changes) open_mailboxes(&self->program);
 }
 
 SC_ANY_PROCESSOR sc_graph_graph *sc_graph_create(const sc_graph_options *options) {

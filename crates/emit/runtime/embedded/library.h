@@ -27,7 +27,7 @@ typedef struct {
 } sc_graph_options;
 
 // The size of the library's own arena.
-#define SC_GRAPH_ARENA_BYTES @ARENA @
+#define SC_GRAPH_ARENA_BYTES @ARENA@
 
 // A run moves `bytes` past what it has read or written, and takes that from `size`.
 typedef struct {
@@ -56,6 +56,10 @@ sc_graph_graph *sc_graph_create(const sc_graph_options *options);
 // written beyond the bytes that it uses.
 sc_graph_status sc_graph_run(sc_graph_graph *graph, sc_graph_input *inputs, size_t input_count,
                              sc_graph_output *outputs, size_t output_count);
+
+// Changes a live parameter, from the earliest position that no agent has passed. Any thread may call this, also during
+// a run. False if there is no such parameter, `count` is not its length, or a value doesn't fit its type.
+bool sc_graph_set(sc_graph_graph *graph, const char *name, const double *values, size_t count);
 
 // Why the graph failed; else "". It lasts as long as the graph.
 const char *sc_graph_message(const sc_graph_graph *graph);

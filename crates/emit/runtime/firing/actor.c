@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "changes.h"
 #include "failure.h"
 #include "instances.h"
 #include "mismatch.h"
@@ -28,6 +29,7 @@ void sc_phase_advance(sc_phase *phase, const sc_spec *spec, const sc_transition 
 
 static void count_transitions(sc_activation *active, const sc_transition *transition, int64_t count) {
   active->allowed -= count;
+  if (active->actor->follower) active->actor->follower->made += count;
   active->last_run = active->phase.run;
   sc_phase_advance(&active->phase, active->actor->spec, transition, count);
 }
@@ -122,6 +124,7 @@ static void run_blocks(sc_worker *worker) {
   while (active->allowed) {
     const sc_transition *transition = current_transition(worker);
     int64_t firings = choose_block(worker, transition);
+    if (active->actor->follower) firings = sc_actor_follow(worker, active->actor, firings);
     (active->actor->spec->fire ? fire_block : copy_block)(worker, transition, firings);
     close_ports(worker, transition, firings);
     count_transitions(active, transition, firings);
@@ -136,6 +139,7 @@ static sc_worker *suspend(sc_worker *worker) {
 
 static sc_worker *call_start(sc_worker *worker) {
   worker->active.exchanged = false;
+  if (worker->active.actor->follower) sc_actor_follow(worker, worker->active.actor, 1);
   resume_clock(&worker->active);
   worker->active.actor->spec->start(worker->record);
   worker = sc_worker_after_switch();
@@ -216,6 +220,7 @@ void sc_exchange_ask(const sc_claim *claims, int count, void **tokens, const cha
   }
 
   sc_activation *active = &worker->active;
+  if (active->actor->follower) sc_actor_follow(worker, active->actor, 1);
   const sc_transition *transition = current_transition(worker);
   const sc_move *moves = worker->program->plan->moves;
   SC_EACH (index, transition->moves) active->ports[moves[index].port].due = moves[index].tokens;

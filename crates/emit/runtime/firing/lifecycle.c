@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "lifecycle.h"
 
+#include "changes.h"
 #include "failure.h"
 #include "instances.h"
 #include "process.h"
@@ -39,9 +40,11 @@ static void call_all(sc_worker *worker, stage stage) {
 
 void sc_instances_init(sc_worker *worker) {
   call_all(worker, RELOCATE);
-  call_all(worker, INIT);
   sc_program *program = worker->program;
+  sc_changes_give_values(program);
+  call_all(worker, INIT);
   program->initialised = program->instance_count;
+  sc_changes_begin(worker);
   for (sc_actor_state *actor = program->actors; actor < program->actors + program->plan->actor_count; actor++)
     if (actor->may_end && program->ended_in_init[actor->actor->instance]) actor->ended = true;
 }

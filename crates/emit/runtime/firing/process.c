@@ -1,5 +1,6 @@
 #include "process.h"
 
+#include "changes.h"
 #include "failure.h"
 #include "instances.h"
 #include "mismatch.h"
@@ -133,6 +134,7 @@ void sc_process_begin(sc_worker *worker, const sc_claim *claims, int count, void
   // It is resumed only once its needs are met.
   if (self->task->budget <= 0 || self->task->interrupted || !sc_member_firings(self, 1)) worker = suspend(self);
   self->task->budget -= !needs;
+  if (self->actor->follower) self->actor->follower->made += sc_actor_follow(worker, self->actor, 1);
   reserve_scratch(worker, self, claims, count);
   for (const sc_claim *claim = claims; claim < claims + count; claim++)
     for (sc_port_state *port = &self->ports[claim->port]; port < &self->ports[claim->port + claim->ports]; port++)
@@ -148,9 +150,10 @@ void sc_process_end(sc_worker *worker) {
     self->ports[move->port].due = 0;
     sc_port_close(worker, &self->ports[move->port], move->tokens);
     sc_member_moved(self, move->port, move->tokens);
-    if (!self->actor->may_block) grant(self, move->port);
+    if (!self->actor->may_block && !self->actor->follower) grant(self, move->port);
   }
-  self->grants->ports = self->actor->spec->ports.count;
+  // Each exchange of a follower asks, so that it is counted.
+  self->grants->ports = self->actor->follower ? 0 : self->actor->spec->ports.count;
   worker->active.open_site = NULL;
   if (self->actor->may_block && !sc_members_pass_on(worker, self->task)) suspend(self);
 }

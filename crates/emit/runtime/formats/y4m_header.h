@@ -52,6 +52,12 @@ static inline Y4mLayout sc_y4m_layout(int width, int height, const char *colour)
   return layout;
 }
 
+// Whether colour spaces differ only in where the chroma samples lie. A large frame tells all others apart.
+static inline int sc_y4m_are_alike(const char *first, const char *second) {
+  const Y4mLayout a = sc_y4m_layout(64, 64, first), b = sc_y4m_layout(64, 64, second);
+  return a.chroma_width == b.chroma_width && a.samples == b.samples && a.bits == b.bits;
+}
+
 enum { SC_Y4M_MORE, SC_Y4M_HEADER, SC_Y4M_FRAME, SC_Y4M_END };
 
 // It starts as zero.

@@ -12,11 +12,7 @@ static void widen(const sc_coder *coder, const sc_encoding *encoding, void *rest
 static void take_header(sc_y4m_input *self) {
   const sc_stream_format *format = self->reader.coder.format;
   const Y4mFormat *found = &self->parser.format;
-  // A large frame tells all colour spaces apart, and leaves only where the chroma samples lie.
-  const Y4mLayout theirs = sc_y4m_layout(64, 64, found->colour), ours = sc_y4m_layout(64, 64, format->colour);
-  const bool is_alike =
-      theirs.chroma_width == ours.chroma_width && theirs.samples == ours.samples && theirs.bits == ours.bits;
-  if (found->width != format->width || found->height != format->height || !is_alike)
+  if (found->width != format->width || found->height != format->height || !sc_y4m_are_alike(found->colour, format->colour))
     SC_REFUSE(&self->reader.coder, " is %dx%d in %s, and the program is built for %dx%d in %s", found->width,
               found->height, found->colour, (int)format->width, (int)format->height, format->colour);
   if (atomic_load(&self->reader.has_header)) return;

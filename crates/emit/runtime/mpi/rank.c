@@ -49,7 +49,7 @@ static int join(sc_program *program, int status) {
 
   if (!first.sets_threads) first.options.threads = program->options.threads;
   program->options = first.options;
-  program->options.profile = NULL;
+  program->options.profile = program->options.control = program->options.control_log = NULL;
   if (first.options.stats_json) program->options.stats_json = own_path(program, first.stats_json);
   if (first.options.trace) program->options.trace = own_path(program, first.trace);
   if (!sc_open_files(program)) sc_exit_failure();

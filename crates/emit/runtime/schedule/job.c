@@ -155,6 +155,13 @@ int64_t sc_job_close_run(sc_worker *worker, sc_job *job) {
   return done;
 }
 
+int64_t sc_job_steps_done(sc_job *job) {
+  lock_runs(job);
+  int64_t done = steps_done(job);
+  unlock_runs(job);
+  return done;
+}
+
 int64_t sc_job_written_end(const sc_program *program, const sc_job *job, int32_t ring) {
   int64_t end = 0;
   for (int32_t index = 0; index < job->cursors.count; index++) {
@@ -177,9 +184,7 @@ int64_t sc_job_needs(const sc_program *program, const sc_job *job, int32_t curso
 bool sc_job_hold(sc_worker *worker, sc_job *job) {
   if (!atomic_compare_exchange_strong(&job->claims, &(int32_t){0}, 1)) return false;
   if (!job->concurrent) return true;
-  lock_runs(job);
-  int64_t done = steps_done(job);
-  unlock_runs(job);
+  int64_t done = sc_job_steps_done(job);
   if (done < atomic_load(&job->next)) {
     sc_job_release(worker, job, SC_WAITING);
     return false;

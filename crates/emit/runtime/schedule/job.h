@@ -15,6 +15,7 @@ int64_t sc_job_step_after(const sc_job *job, int64_t end);
 // Around a run of a concurrent job. Closing returns the step before which all runs have finished.
 void sc_job_open_run(sc_worker *worker, sc_job *job, int64_t first, int64_t end);
 int64_t sc_job_close_run(sc_worker *worker, sc_job *job);
+int64_t sc_job_steps_done(sc_job *job);
 // The position before which the job's steps so far have written the ring, in whole or in part.
 int64_t sc_job_written_end(const sc_program *program, const sc_job *job, int32_t ring);
 // Keeps the job on this worker after a full run, and lets it roam after a short one.

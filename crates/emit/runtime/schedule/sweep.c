@@ -5,6 +5,7 @@
 #include "loans.h"
 #include "port.h"
 #include "ring.h"
+#include "versions.h"
 
 typedef struct sc_operand_state {
   char *start;  // its address at slot 0
@@ -24,6 +25,7 @@ typedef struct sc_sweep_state {
   char **addresses;
   int64_t at;            // step
   int64_t steps_in_lap;  // the least of its operands'
+  sc_stretch stretch;    // of the versions that its operands point to
 } sweep_state;
 
 // A loan's bounds end a lap too.
@@ -124,14 +126,26 @@ static int64_t *own_limits(sc_worker *worker) {
   return worker->limits;
 }
 
+static void point_to_table(void *context, int32_t operand, char *table) {
+  sweep_state *state = context;
+  state->addresses[operand] = state->operands[operand].start = table;
+}
+
 // From step `whole` on, the input fills steps only in part.
-static void advance(sc_worker *worker, const sc_job *job, sweep_state *state, int64_t goal, int64_t whole) {
+static void advance(sc_worker *worker, sc_job *job, sweep_state *state, int64_t goal, int64_t whole, int64_t run_end) {
   const sc_sweep *sweep = state->sweep;
+  const sc_program *program = worker->program;
   char *scratch = worker->memory + worker->program->plan->scratch;
   while (state->at < goal) {
-    int64_t steps = sc_min(goal - state->at, state->steps_in_lap);
+    if (state->at >= state->stretch.end)
+      state->stretch = sc_versions_find(worker, job, sweep - program->plan->sweeps, state->at, sc_max(run_end, goal),
+                                        point_to_table, state);
+    int64_t steps = sc_min(sc_min(goal, state->stretch.end) - state->at, state->steps_in_lap);
     sc_nest *nest = sweep->nest;
-    if (state->at < whole) {
+    if (state->at < whole && state->stretch.is_mixed) {
+      nest = sweep->partial_nest;
+      state->addresses[sweep->operands.count] = (char *)(program->changes->no_limits + sweep->instance);
+    } else if (state->at < whole) {
       steps = sc_min(steps, whole - state->at);
     } else if (sweep->partial_nest) {
       nest = sweep->partial_nest;
@@ -154,8 +168,12 @@ static bool place_sweeps(sc_worker *worker, const sc_task *task, int64_t first) 
   for (int32_t index = 0, used = 0; index < task->sweeps.count; index++) {
     const sc_sweep *sweep = &plan->sweeps[task->sweeps.first + index];
     sweep_state *state = &worker->sweeps[index];
-    *state = (sweep_state){sweep, worker->operands + used, worker->operand_addresses + used + index,
-                           sc_max(first - sweep->lag, 0), SC_FOREVER};
+    *state = (sweep_state){sweep,
+                           worker->operands + used,
+                           worker->operand_addresses + used + index,
+                           sc_max(first - sweep->lag, 0),
+                           SC_FOREVER,
+                           {sc_has_followers(worker->program, task->sweeps.first + index) ? 0 : SC_FOREVER, false}};
     for (int32_t number = 0; number < sweep->operands.count; number++) {
       operand_state *operand = &state->operands[number];
       place_operand(worker, &plan->operands[sweep->operands.first + number], state->at, operand);
@@ -168,7 +186,7 @@ static bool place_sweeps(sc_worker *worker, const sc_task *task, int64_t first) 
   return from_start;
 }
 
-void sc_sweeps_run(sc_worker *worker, const sc_job *job, int64_t first, int64_t end) {
+void sc_sweeps_run(sc_worker *worker, sc_job *job, int64_t first, int64_t end) {
   const sc_program *program = worker->program;
   const sc_task *task = job->task;
   int64_t whole = sc_job_whole_steps(job);
@@ -190,7 +208,7 @@ void sc_sweeps_run(sc_worker *worker, const sc_job *job, int64_t first, int64_t 
         if (tick_end < tile_end) tick_end = tile_end + sc_modulo(-tile_end, job->steps_per_tick);
         goal = sc_min(tile_end + state->sweep->lead, tick_end);
       }
-      advance(worker, job, state, goal, whole);
+      advance(worker, job, state, goal, whole, end);
     }
   }
   worker->blame = SC_NONE;

@@ -5,6 +5,6 @@
 #include "state.h"
 
 void sc_sweeps_create(sc_program *program);
-void sc_sweeps_run(sc_worker *worker, const sc_job *job, int64_t first, int64_t end);
+void sc_sweeps_run(sc_worker *worker, sc_job *job, int64_t first, int64_t end);
 
 #endif

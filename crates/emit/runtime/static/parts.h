@@ -4,15 +4,6 @@
 
 #include "state.h"
 
-// So many cycles, of which an iteration has `cycles`.
-typedef struct {
-  int64_t count, cycles;
-} sc_position;
-
-static inline bool sc_is_before(sc_position first, sc_position second) {
-  return sc_scale(first.count, second.cycles, first.cycles) < second.count;
-}
-
 typedef struct {
   const sc_input *input;
   sc_job *job;

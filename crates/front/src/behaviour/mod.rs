@@ -176,10 +176,13 @@ impl<'a> Behaviour<'a> {
             Dialect::Changed { flag } => Err(self.reason(&format!("is compiled with `{flag}`"))),
         };
         let ports = definition.entity.ports.iter().enumerate();
+        let updates_late = definition.entity.update.is_some() && !usage.changes.updates_in_map;
         Code {
             unit: UnitId::new(definition.unit),
             relocate: entry(layout.relocated.contains(&true), Entry::Relocate),
-            init: entry(definition.entity.init.is_some(), Entry::Init),
+            init: entry(definition.entity.init.is_some() || updates_late, Entry::Init),
+            update: entry(definition.entity.update.is_some(), Entry::Update),
+            changes_ahead: usage.changes.obstacle.is_none(),
             fini: entry(definition.entity.fini.is_some(), Entry::Fini),
             start: Some(entry_name(definition, Entry::Start)),
             fire: entry(self.fires, Entry::Fire),

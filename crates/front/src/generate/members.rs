@@ -28,6 +28,8 @@ pub enum Hidden {
     Offset { field: usize },
     /// The length of this array of ports.
     Ports { port: usize },
+    /// Which parameter of `root` this live one follows, counted from 1. Otherwise 0.
+    Binding { field: usize },
 }
 
 pub fn hidden_fields(entity: &Entity) -> Vec<Hidden> {
@@ -39,7 +41,12 @@ pub fn hidden_fields(entity: &Entity) -> Vec<Hidden> {
     hidden.extend(
         entity.ports.iter().positions(|port| port.count.is_some()).map(|port| Hidden::Ports { port }),
     );
+    hidden.extend(entity.live_fields().map(|field| Hidden::Binding { field }));
     hidden
+}
+
+pub(super) fn binding_name(parameter: &str) -> String {
+    format!("sc_binding_{parameter}")
 }
 
 #[derive(Clone)]
@@ -142,6 +149,7 @@ impl<'a> Members<'a> {
         match hidden {
             Hidden::Extent { token, .. } => Mark::Extent.name(token),
             Hidden::Offset { field } => format!("sc_offset_{}", self.definition.field_name(field)),
+            Hidden::Binding { field } => binding_name(self.definition.field_name(field)),
             Hidden::Ports { port } => {
                 format!("sc_ports_{}", self.definition.tokens().text(self.definition.entity.ports[port].name))
             }

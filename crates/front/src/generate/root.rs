@@ -1,6 +1,6 @@
 //! The arguments of `root`, from `-p NAME=VALUE`.
 
-use sigmac_c::TypeKind;
+use sigmac_c::{TypeId, TypeKind};
 use sigmac_graph::Diagnostic;
 use sigmac_kernel::Scalar;
 
@@ -24,7 +24,7 @@ pub fn root_arguments(
         let field = &root.entity.fields[index];
         let refuse = |message: String| root.tokens().error(field.name(), message, "");
         let value = given.iter().rfind(|(other, _)| other == name).map(|(_, value)| value);
-        match value.map(|value| (value, literal(root, index, value))) {
+        match value.map(|value| (value, literals(root, index, value))) {
             Some((_, Ok(literal))) => arguments.push(Some(literal)),
             Some((value, Err(fault))) => {
                 errors.push(refuse(format!("bad value `{value}` for the parameter `{name}`: {fault}")))
@@ -39,8 +39,15 @@ pub fn root_arguments(
     if errors.is_empty() { Ok(arguments) } else { Err(errors) }
 }
 
-fn literal(root: Definition, field: usize, text: &str) -> Result<String, String> {
-    let (types, ty) = (&root.module.unit.types, root.field_type(field).ok_or("its type is unknown")?);
+/// An array's numbers have commas between them.
+fn literals(root: Definition, field: usize, text: &str) -> Result<String, String> {
+    let ty = root.element_type(field).ok_or("its type is unknown")?;
+    let parts = if root.is_live_array(field) { text.split(',').collect() } else { vec![text] };
+    Ok(parts.into_iter().map(|part| literal(root, ty, part)).collect::<Result<Vec<_>, _>>()?.join(", "))
+}
+
+fn literal(root: Definition, ty: TypeId, text: &str) -> Result<String, String> {
+    let types = &root.module.unit.types;
     let number = text.trim();
     let finite = |value: Option<f64>| {
         let value = value.ok_or("expected a number")?;
@@ -64,7 +71,12 @@ fn literal(root: Definition, field: usize, text: &str) -> Result<String, String>
         TypeKind::Number(scalar) => {
             let bits = 8 * scalar.bytes() - u64::from(scalar.is_signed());
             let (least, most) = (if scalar.is_signed() { -1i128 << bits } else { 0 }, (1i128 << bits) - 1);
-            match integer(number).ok_or("expected an integer")? {
+            let named = types[ty].enumerators.iter().find(|it| *it.0 == *number).map(|it| it.1);
+            let names: String = types[ty].enumerators.iter().map(|it| format!("{}, ", it.0)).collect();
+            match named
+                .or(integer(number))
+                .ok_or(format!("expected {names}an integer").replace(", an", " or an"))?
+            {
                 value if value < least || value > most => {
                     Err(format!("`{}` goes from {least} to {most}", types.spelling(ty)))
                 }

@@ -7,14 +7,16 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use sigmac_c::{ExpressionKind, Storage, TypeKind};
+use sigmac_c::{ExpressionKind, Storage, TypeId, TypeKind};
 use sigmac_kernel::Scalar;
 
-use super::members::{Hidden, Members};
+use super::members::{Hidden, Members, binding_name};
 use super::state::{register_statics, write_description, write_field};
 use super::{complete_arrays, drop_thread_storage, write_prelude};
 use crate::cross::{Repair, add_checks, replace_constants};
-use crate::source::{Definition, Mark, Module, Shape, Usages, expression_end, rewrite_creation};
+use crate::source::{
+    Definition, Mark, Module, Shape, Usages, expression_end, live_argument, rewrite_creation,
+};
 use crate::syntax::{Creation, Entity, Span, Step};
 use crate::writer::{Edits, Writer, c_string};
 
@@ -31,7 +33,6 @@ pub fn skeleton_unit<'a>(
     let mut edits = Edits::default();
     add_checks(repairs, module, &mut edits);
     module.wiring.rewrite(&module.tokens, module.first_site, &mut edits);
-    module.syntax.creations.iter().for_each(|creation| create(usages, module, creation, &mut edits));
     name_handles(module, &mut edits);
     drop_thread_storage(usages, unit, &mut edits);
     complete_arrays(usages, unit, &mut edits);
@@ -47,6 +48,7 @@ pub fn skeleton_unit<'a>(
         }
     }
 
+    module.syntax.creations.iter().for_each(|creation| create(usages, module, creation, &mut edits));
     replace_constants(repairs, &mut edits);
 
     let mut writer = Writer::new(&module.tokens, edits);
@@ -59,14 +61,25 @@ pub fn skeleton_unit<'a>(
     });
     if let Some(root) = sources.find("root").filter(|root| root.unit == unit) {
         writer.at(root.entity.name).put("void sc_make_root(void) { ");
+        let mut arguments = Vec::new();
         for (field, literal) in root_arguments.iter().enumerate() {
-            literal
-                .iter()
-                .for_each(|it| _ = writer.put(format!("{} sc_{field} = {it}; ", argument_type(root, field))));
+            let (variable, is_array) = (format!("sc_{field}"), root.is_live_array(field));
+            if let Some(literal) = literal {
+                let ty = root.element_type(field).map_or(String::new(), |ty| value_type(root.module, ty));
+                writer.put(match is_array {
+                    true => {
+                        format!("const {ty} sc_all_{field}[] = {{{literal}}}, *{variable} = sc_all_{field}; ")
+                    }
+                    false => format!("{ty} {variable} = {literal}; "),
+                });
+            }
+            arguments.push(Argument {
+                binding: root.entity.fields[field].is_live.then(|| (field + 1).to_string()),
+                array: (is_array && literal.is_some()).then(|| format!("sc_all_{field}")),
+                variable: literal.as_ref().map(|_| variable),
+            });
         }
-        let names =
-            root_arguments.iter().enumerate().map(|(field, it)| it.as_ref().map(|_| format!("sc_{field}")));
-        writer.line(format!("{}; }}", construct(root, root.site(root.entity.name), names)));
+        writer.line(format!("{}; }}", construct(root, root.site(root.entity.name), arguments)));
     }
     writer
 }
@@ -75,18 +88,35 @@ fn constructor(definition: Definition) -> String {
     format!("sc_{}__new", definition.identifier())
 }
 
-fn construct(callee: Definition, site: usize, variables: impl Iterator<Item = Option<String>>) -> String {
-    let variables = variables.pad_using(callee.entity.parameters.max(1), |_| None);
-    let mut arguments =
-        variables.map(|name| name.map_or("{0, 0}".into(), |name| format!("{{&{name}, sizeof {name}}}")));
+/// The parts of an `sc_argument`, as C.
+#[derive(Default)]
+struct Argument {
+    variable: Option<String>,
+    binding: Option<String>,
+    array: Option<String>,
+}
+
+fn construct(callee: Definition, site: usize, arguments: Vec<Argument>) -> String {
+    let arguments = arguments.into_iter().pad_using(callee.entity.parameters.max(1), |_| Argument::default());
+    let mut arguments = arguments.map(|Argument { variable, binding, array }| {
+        let value = variable.map_or("0, 0".into(), |name| format!("&{name}, sizeof {name}"));
+        let array_bytes = array.map_or("0".into(), |name| format!("sizeof {name}"));
+        format!("{{{value}, {}, {array_bytes}}}", binding.as_deref().unwrap_or("0"))
+    });
     format!("{}({site}, (const sc_argument[]){{{}}})", constructor(callee), arguments.join(", "))
 }
 
-/// A type with the parameter's representation that any file can name, since the callee's typedefs may be out of sight.
 fn argument_type(callee: Definition, field: usize) -> String {
-    let (types, Some(ty)) = (&callee.module.unit.types, callee.field_type(field)) else {
-        return "__auto_type".into();
-    };
+    match callee.field_type(field) {
+        Some(_) if callee.is_live_array(field) => "const volatile void *".into(),
+        Some(ty) => value_type(callee.module, ty),
+        None => "__auto_type".into(),
+    }
+}
+
+/// A type with the same representation that any file can name, since the module's typedefs may be out of sight.
+fn value_type(module: &Module, ty: TypeId) -> String {
+    let types = &module.unit.types;
     let keywords = |ty| {
         const WORDS: &str =
             "_Bool char short int long signed unsigned float double _Complex __int128 _Float16 _Float128";
@@ -94,7 +124,7 @@ fn argument_type(callee: Definition, field: usize) -> String {
         spelling.split(' ').all(|word| WORDS.split(' ').contains(&word)).then_some(spelling)
     };
     match (&types[ty].kind, keywords(ty)) {
-        _ if Shape::of(callee.module, ty) == Shape::Handle => "sc_handle".into(),
+        _ if Shape::of(module, ty) == Shape::Handle => "sc_handle".into(),
         (&TypeKind::Pointer(pointee), _) => {
             format!("const {} *", keywords(pointee).unwrap_or("volatile void"))
         }
@@ -113,10 +143,21 @@ fn create(usages: &Usages, module: &Module, creation: &Creation, edits: &mut Edi
     let name = tokens.text(creation.keyword + 1);
     let arguments = creation.arguments(tokens);
     let variables: Vec<_> = arguments.iter().map(|argument| Mark::Argument.name(argument.start)).collect();
+    let pass = |(argument, variable): (&Span, &String)| {
+        let name = live_argument(module, argument).map(|_| tokens.text(argument.start));
+        let array = name.filter(|_| {
+            module.argument_type(argument.start).and_then(|it| module.unit.types.pointee(it)).is_some()
+        });
+        Argument {
+            variable: Some(variable.clone()),
+            binding: name.map(|name| format!("sc_self->{}", binding_name(name))),
+            array: array.map(|_| edits.render(tokens, argument.clone())),
+        }
+    };
     let (types, call): (Vec<String>, _) = match usages.sources.callee(module, creation) {
         Some(callee) => (
             (0..arguments.len()).map(|field| argument_type(callee, field)).collect(),
-            construct(callee, site, variables.iter().cloned().map(Some)),
+            construct(callee, site, arguments.iter().zip(&variables).map(pass).collect()),
         ),
         None => {
             let marked = creation.types.first().map_or(0, |span| span.start);
@@ -247,9 +288,16 @@ fn write_entity(writer: &mut Writer, usages: &Usages, members: &Members) {
     let (definition, entity) = (members.definition, members.definition.entity);
     members.write_types(writer);
     members.write_functions(writer, &entity.functions.iter().collect_vec());
-    let sections: String =
-        entity.run_time_sections().map(|section| members.write_section(writer, section)).collect();
-    let run_map = entity.map.as_ref().map(|map| members.write_section(writer, map)).unwrap_or_default();
+    let sections =
+        entity.run_time_sections().map(|it| (it.keyword, members.write_section(writer, it))).collect_vec();
+    let mut run_map = entity.map.as_ref().map(|map| members.write_section(writer, map)).unwrap_or_default();
+    if let Some((_, update)) = sections.iter().find(|it| writer.tokens.is(it.0, "update"))
+        && members.usage.changes.updates_in_map
+    {
+        let mut bindings = entity.live_fields().map(|field| members.hidden_name(Hidden::Binding { field }));
+        run_map += &format!("if (!sc_self->{}) {{ {update}}} ", bindings.join(" && !sc_self->"));
+    }
+    let sections: String = sections.into_iter().map(|it| it.1).collect();
 
     let (mut describe, mut claim) = ("0".to_owned(), "0".to_owned());
     let open = |writer: &mut Writer, name: &str| {

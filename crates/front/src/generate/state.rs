@@ -59,11 +59,12 @@ pub(super) fn write_field(writer: &mut Writer, members: &Members, index: usize) 
         writer.put("); ");
     }
     let take = format!("sc_take(sc_arguments, {index}, &{place}, sizeof {place})");
+    let is_value = index < definition.entity.parameters && !definition.is_live_array(index);
     match &field.initialiser {
-        None if index < definition.entity.parameters => _ = writer.put(format!("{take}; ")),
+        None if is_value => _ = writer.put(format!("{take}; ")),
         None => {}
         // No block encloses a value, as a compound literal in it must outlive the map.
-        Some(default) if index < definition.entity.parameters => {
+        Some(default) if is_value => {
             let cast = if writer.tokens.is(default.start, "{") {
                 format!("(__typeof__({place}))")
             } else {
@@ -94,6 +95,14 @@ pub(super) fn write_field(writer: &mut Writer, members: &Members, index: usize) 
             }
         }
     }
+    if definition.is_live_array(index) {
+        let name = c_string(definition.field_name(index));
+        writer.put(format!("sc_take_array(&sc_arguments[{index}], {name}, &{place}, sizeof {place}); "));
+    }
+    if field.is_live {
+        let binding = members.hidden_name(Hidden::Binding { field: index });
+        writer.put(format!("sc_self->{binding} = sc_arguments[{index}].binding; "));
+    }
 }
 
 /// An array needs no room for the terminator of its string, nor for the zero of `{0}`.
@@ -111,7 +120,8 @@ fn may_lose_last(definition: Definition, field: usize, initialiser: &Span) -> bo
 pub(super) fn write_description(writer: &mut Writer, usages: &Usages, members: &Members) {
     let Members { definition, usage, .. } = *members;
     let entity = definition.entity;
-    let is_kept = |field: usize| usage.reaches(definition, entity.fields[field].name());
+    let is_kept =
+        |field: usize| entity.fields[field].is_live || usage.reaches(definition, entity.fields[field].name());
     for (index, field) in entity.fields.iter().enumerate() {
         let (place, ty) = (members.field(index), definition.field_type(index));
         // What a parameter, a handle or a port points to may serve the map alone.
@@ -140,7 +150,7 @@ pub(super) fn write_description(writer: &mut Writer, usages: &Usages, members: &
         let is_kept = match hidden {
             Hidden::Extent { field, .. } => is_kept(field),
             Hidden::Offset { .. } => false,
-            Hidden::Ports { .. } => true,
+            Hidden::Ports { .. } | Hidden::Binding { .. } => true,
         };
         writer.put(format!(
             "sc_field(&sc_self->{}, 8, 0, {}, 0, 0); ",

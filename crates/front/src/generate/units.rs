@@ -30,6 +30,7 @@ pub enum Entry {
     Relocate,
     Init,
     Start,
+    Update,
     Fini,
     Fire,
 }
@@ -159,6 +160,7 @@ fn members<'a>(
         let is_value =
             matches!(kind, Some(TypeKind::Bool | TypeKind::Number(_))) && !addressed.contains(&field);
         *is_fixed = !usage.writes_field(field)
+            && !usage.changes.updated.contains(&field)
             && !definition.field_holds_pointer(field)
             && (is_value || !keeps_addresses);
     }
@@ -248,14 +250,19 @@ fn write_agent(
             .at(token)
             .put(format!("void {name}(void *sc_record) {{ {}", members.enter("sc_record")));
     };
-    for (section, name) in [(&entity.init, &code.init), (&entity.fini, &code.fini)] {
-        if let (Some(section), Some(name)) = (section, name) {
-            let call = members.write_section(writer, section);
-            open(writer, section.keyword, name);
+    let [init, update, fini] = [&entity.init, &entity.update, &entity.fini]
+        .map(|section| section.as_ref().map(|it| (it.keyword, members.write_section(writer, it))));
+    for (sections, name) in
+        [([&init, &update], &code.init), ([&update, &None], &code.update), ([&fini, &None], &code.fini)]
+    {
+        let sections: Vec<_> = sections.into_iter().flatten().collect();
+        if let ([(keyword, _), ..], Some(name)) = (&sections[..], name) {
+            open(writer, *keyword, name);
             if members.usage.clears_errno {
                 writer.put("extern int *sc_libc_errno(void); *sc_libc_errno() = 0; ");
             }
-            writer.put(call).put("}");
+            sections.iter().for_each(|(_, call)| _ = writer.put(call));
+            writer.put("}");
         }
     }
     if let Some(name) = &code.relocate {

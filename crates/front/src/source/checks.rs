@@ -9,7 +9,7 @@ use sigmac_kernel::Scalar;
 use sigmac_toolchain::library_entities;
 
 use super::usage::Reach;
-use super::{Definition, Module, SYSTEM_AGENTS, Shape, Sources, Usages, initialisers, linkage};
+use super::{Definition, Module, SYSTEM_AGENTS, Shape, Sources, Usages, initialisers, linkage, live};
 use crate::spelling::{nearest, suggest};
 use crate::syntax::{Creation, Function, Span};
 
@@ -34,6 +34,7 @@ pub fn check<'a>(usages: &Usages<'a>) -> Result<Definition<'a>, Vec<Diagnostic>>
         );
         results.push(check_members(definition).and_then(|()| {
             check_exchanges(usages, definition)?;
+            live::check(usages, definition)?;
             linkage::check_hidden_addresses(usages, definition)?;
             check_run_time_code(usages, definition, &building)
         }));
@@ -150,6 +151,11 @@ fn check_arguments(
 fn is_misread((ours, given): (&Types, TypeId), (theirs, wanted): (&Types, TypeId)) -> bool {
     let numbers = |types: &Types, ty| types.scalar(types.pointee(ty)?).map(|it| (it.bytes(), it.is_float()));
     match theirs[wanted].kind {
+        TypeKind::Array(..) => {
+            let element =
+                |types: &Types, ty| types.scalar(types.innermost(ty)).map(|it| (it.bytes(), it.is_float()));
+            ours.pointee(given).is_none_or(|pointee| element(ours, pointee) != element(theirs, wanted))
+        }
         TypeKind::Struct(_) | TypeKind::Union(_) => ours.identity(given) != theirs.identity(wanted),
         _ => numbers(ours, given).zip(numbers(theirs, wanted)).is_some_and(|(given, wanted)| given != wanted),
     }

@@ -105,7 +105,7 @@ fn write_entity(writer: &mut Writer, entity: &Entity) {
     writer.at(entity.name).put(format!("void sc_entity_{}(void) {{ ", entity.name));
     for field in &entity.fields[..entity.parameters] {
         write_base(writer, &field.specifiers, &|_| None);
-        write_field(writer, field, true);
+        write_field(writer, field, !field.is_live);
     }
     let mut pragmas = entity.layout_pragmas(tokens).into_iter();
     for (declaration, pragmas) in entity.declarations.iter().zip(&mut pragmas) {
@@ -150,7 +150,7 @@ pub fn write_base(writer: &mut Writer, specifiers: &Specifiers, instead: &dyn Fn
     writer.put(format!(" {}; ", Mark::Base.name(specifiers.span.start)));
 }
 
-fn write_field(writer: &mut Writer, field: &Field, is_parameter: bool) {
+fn write_field(writer: &mut Writer, field: &Field, decays: bool) {
     let (tokens, name) = (writer.tokens, field.declarator.name);
     for extent in &field.extents {
         writer
@@ -158,16 +158,15 @@ fn write_field(writer: &mut Writer, field: &Field, is_parameter: bool) {
             .copy(extent.clone())
             .put("); ");
     }
-    let outermost_bound =
-        if is_parameter && tokens.is(name + 1, "[") { tokens.inside(name + 1) } else { 0..0 };
+    let outermost_bound = if decays && tokens.is(name + 1, "[") { tokens.inside(name + 1) } else { 0..0 };
     let declarator = |at| match field.extents.iter().find(|extent| extent.contains(&at)) {
         Some(extent) if extent.start == at => Some(Mark::Extent.name(at)),
-        None if is_parameter && at == name => Some("(*)".into()),
+        None if decays && at == name => Some("(*)".into()),
         None if !outermost_bound.contains(&at) => None,
         _ => Some(String::new()),
     };
     let base = format!("{} ", Mark::Base.name(field.specifiers.span.start));
-    if is_parameter {
+    if decays {
         // The comma makes a pointer of an array or function.
         writer
             .put(format!("__typeof__(((void)0, *({base}"))

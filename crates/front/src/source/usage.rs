@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sigmac_c::{Cause, Designation, Effects, ExpressionKind, Linked, Name, Object, TypeKind};
 
+use super::live::Changes;
 use super::{Definition, Mark, Pointing, Sources, StaticDefinition};
 use crate::libc::{Context, add_contexts};
 use crate::syntax::{Function, Span};
@@ -28,7 +29,7 @@ pub struct Usages<'a> {
 
 #[derive(Default)]
 pub struct Usage {
-    /// From `init`, `start` and `fini`.
+    /// From `start` and the run-time sections.
     pub reach: Reach,
     /// The effects of `start`.
     pub start: Effects,
@@ -36,8 +37,10 @@ pub struct Usage {
     pub init_world: Option<Cause>,
     /// Whether `fini` may act on the world, or fail.
     pub fini_acts: bool,
-    /// By `init`, `start` or `fini`. Designated keys are the fields, then the ports.
+    /// By `start` or the run-time sections, but for an `update` that the maps can run. Designated keys are the
+    /// fields, then the ports.
     pub written: BTreeSet<Object>,
+    pub changes: Changes,
     /// For each field.
     pub pointing: Vec<Pointing>,
     /// The member functions whose address is taken.
@@ -121,7 +124,11 @@ impl<'a> Usages<'a> {
         let entries = [roots, definition.mark(Mark::Initialisers, entity.name).into_iter().collect()];
         let mut effects = sigmac_c::effects(&self.linked, &entries.concat(), &designations(definition));
         effects.truncate(entries[0].len());
-        usage.written = effects.iter().flat_map(|effects| effects.writes.keys().copied()).collect();
+        let update = entity.update.as_ref().map(|_| effects.remove(1 + usize::from(entity.init.is_some())));
+        let fini = entity.fini.as_ref().and(effects.last());
+        usage.changes = Changes::new(self, definition, &usage, &effects[0], update.as_ref(), fini);
+        let update = update.filter(|_| !usage.changes.updates_in_map);
+        usage.written = effects.iter().chain(&update).flat_map(|it| it.writes.keys().copied()).collect();
         usage.fini_acts = entity.fini.as_ref().and(effects.last()).is_some_and(|fini| {
             fini.world.is_some()
                 || ["sc_fail", "abort", "__assert_fail"]
@@ -129,6 +136,7 @@ impl<'a> Usages<'a> {
                     .any(|name| fini.library_calls.contains_key(name))
         });
         usage.init_world = entity.init.as_ref().and(effects.get(1)).and_then(|init| init.world.clone());
+        usage.init_world = usage.init_world.or(update.and_then(|update| update.world));
         usage.start = effects.swap_remove(0);
         add_contexts(self, entity.stateless, &mut usage);
         usage
@@ -247,7 +255,7 @@ impl<'a> Usages<'a> {
     pub fn maps_observe_the_world(&self) -> bool {
         const HARMLESS: &str = "malloc calloc realloc aligned_alloc alloca free qsort bsearch rand srand rand_r random \
             srandom drand48 srand48 atoi atol atof strtol strtoul strtod sscanf sprintf snprintf printf fprintf puts \
-            fputs putchar fflush stdout stderr abort exit __assert_fail sc_fail sc_be_stream";
+            fputs putchar fflush stdout stderr abort exit __assert_fail sc_fail sc_be_stream sc_probe_open sc_probe_byte";
         self.sources.definitions().any(|definition| {
             self.reach_of_map(definition).into_keys().any(|name| {
                 let symbol = self.linked.symbol(name);

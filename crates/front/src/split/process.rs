@@ -46,6 +46,9 @@ impl<'a> Process<'a> {
             exchanging,
             members,
         };
+        if definition.entity.live_fields().next().is_some() {
+            return Err(process.refusal("it has live parameters, whose changes count its exchanges"));
+        }
         process.check_control()?;
         process.check_world()?;
         Ok(process)

@@ -99,6 +99,8 @@ impl Rewirer<'_> {
             overwrites,
             may_end: code.may_end && runs,
             may_block: false,
+            update: None,
+            changes_ahead: false,
             setup_uses_world: false,
             on_main_thread: false,
             shared: code.shared.clone(),
@@ -163,6 +165,8 @@ impl Rewirer<'_> {
         let operations = record.operations * self.share_of_work(role);
         let fields = std::iter::once(0..size).collect();
         let id = self.program.records.push(Record {
+            bindings: Vec::new(),
+            varying: Vec::new(),
             size,
             alignment,
             bytes,

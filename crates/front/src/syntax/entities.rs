@@ -10,7 +10,7 @@ use super::{
 };
 use crate::spelling::suggest;
 
-const SECTIONS: [&str; 4] = ["interface", "map", "init", "fini"];
+const SECTIONS: [&str; 5] = ["interface", "map", "init", "update", "fini"];
 
 /// file = (entity | C)*
 pub fn parse(tokens: &Tokens) -> Result<Syntax, Diagnostic> {
@@ -118,21 +118,27 @@ fn entity(tokens: &Tokens, start: usize) -> Result<Entity, Diagnostic> {
     Ok(entity)
 }
 
-/// parameter = specifiers declarator ("=" initialiser)?
+/// parameter = "live"? specifiers declarator ("=" initialiser)?
 fn parameter(tokens: &Tokens, span: Span, entity: &mut Entity) -> Result<(), Diagnostic> {
-    let specifiers = Specifiers::parse(tokens, span.start)?;
+    // Otherwise the word names a type.
+    let is_live = tokens.is(span.start, "live")
+        && tokens.is_word(span.start + 1)
+        && !matches!(tokens.text(span.start + 2), "," | ")" | "=" | "[");
+    let specifiers = Specifiers::parse(tokens, span.start + usize::from(is_live))?;
     let declarator = Declarator::parse(tokens, specifiers.span.end)?;
-    let end = field(tokens, specifiers, declarator, true, entity)?;
+    let end = field(tokens, specifiers, declarator, !is_live, entity)?;
+    entity.fields.last_mut().expect("it was just added").is_live = is_live;
     if end == span.end { Ok(()) } else { Err(expected(tokens, end, "`,` or `)`")) }
 }
 
-/// member = interface | ("map" | "init" | "fini") block | function | declaration | ";"
+/// member = interface | ("map" | "init" | "update" | "fini") block | function | declaration | ";"
 fn member(tokens: &Tokens, at: usize, entity: &mut Entity) -> Result<usize, Diagnostic> {
     let slot = match (tokens.text(at), tokens.text(at + 1)) {
         (";", _) => return Ok(at + 1),
         ("interface", "{") => return Ok(tokens.skip(at + 1)),
         ("map", "{") => &mut entity.map,
         ("init", "{") => &mut entity.init,
+        ("update", "{") => &mut entity.update,
         ("fini", "{") => &mut entity.fini,
         ("spec", "{") | ("in" | "out", "<") => {
             return Err(tokens.error(at, "ports and `spec` belong inside `interface { … }`", ""));
@@ -221,7 +227,7 @@ fn field(
     tokens: &Tokens,
     specifiers: Specifiers,
     declarator: Declarator,
-    is_parameter: bool,
+    decays: bool,
     entity: &mut Entity,
 ) -> Result<usize, Diagnostic> {
     refuse_redefinition(tokens, declarator.name, entity)?;
@@ -237,12 +243,19 @@ fn field(
         !matches!(tokens.before(at), "." | "->")
             && entity.fields.iter().any(|field| tokens.is(field.declarator.name, tokens.text(at)))
     };
-    // A parameter's outermost bound means nothing: it is a pointer.
-    let bounds = declarator.bounds(tokens).filter(|&bracket| !is_parameter || bracket != declarator.name + 1);
+    // An ordinary parameter's outermost bound means nothing: it is a pointer.
+    let bounds = declarator.bounds(tokens).filter(|&bracket| !decays || bracket != declarator.name + 1);
     let extents =
         bounds.map(|bracket| tokens.inside(bracket)).filter(|it| it.clone().any(names_a_field)).collect();
     entity.member_names.insert(tokens.text(declarator.name).into(), declarator.name);
-    entity.fields.push(Field { specifiers, declarator, initialiser, extents, is_extended: false });
+    entity.fields.push(Field {
+        specifiers,
+        declarator,
+        initialiser,
+        extents,
+        is_extended: false,
+        is_live: false,
+    });
     Ok(end)
 }
 

@@ -54,6 +54,7 @@ pub struct Entity {
     pub spec: Option<Spec>,
     pub map: Option<Section>,
     pub init: Option<Section>,
+    pub update: Option<Section>,
     pub fini: Option<Section>,
 }
 
@@ -75,9 +76,11 @@ pub struct Field {
     pub extents: Vec<Span>,
     /// Whether the initialiser fills a flexible array member. Only types can tell.
     pub is_extended: bool,
+    /// Of a parameter. If it is an array, the instance has a copy, and no pointer.
+    pub is_live: bool,
 }
 
-/// `map`, `init` or `fini`.
+/// `map`, `init`, `update` or `fini`.
 #[derive(Clone, Debug)]
 pub struct Section {
     pub keyword: usize,
@@ -157,7 +160,11 @@ impl Entity {
     }
 
     pub fn run_time_sections(&self) -> impl Iterator<Item = &Section> {
-        self.init.iter().chain(&self.fini)
+        self.init.iter().chain(&self.update).chain(&self.fini)
+    }
+
+    pub fn live_fields(&self) -> impl Iterator<Item = usize> {
+        (0..self.parameters).filter(|&field| self.fields[field].is_live)
     }
 
     pub fn port_named(&self, name: &str) -> Option<usize> {

@@ -143,9 +143,10 @@ impl Flow {
         let producers = links.map(|link| self.component_of[graph.links[link].from.instance]);
         let producers = producers.filter(|&it| it != number).sorted_unstable().dedup().collect_vec();
         let is_finite = is_input || producers.iter().any(|&it| self.components[it as usize].is_finite);
-        let sees_the_world =
-            instances.iter().any(|&id| program.code_of(id).is_some_and(|code| code.may_block))
-                || producers.iter().any(|&it| self.components[it as usize].is_polled);
+        let sees_the_world = instances
+            .iter()
+            .any(|&id| program.is_live(id) || program.code_of(id).is_some_and(|code| code.may_block))
+            || producers.iter().any(|&it| self.components[it as usize].is_polled);
         self.components.push(Component {
             rounds: instances.iter().fold(0, |rounds, &id| rounds.gcd(&self.cycles[id])),
             part: self.parts.next_idx(),

@@ -101,6 +101,8 @@ fn code() -> Code {
         overwrites: vec![false; 2],
         may_end: false,
         may_block: false,
+        update: None,
+        changes_ahead: false,
         setup_uses_world: false,
         on_main_thread: false,
         shared: Vec::new(),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use sigmac_graph::Role;
 use sigmac_kernel::build;
 use sigmac_kernel::walk;
-use sigmac_kernel::{Kernel, Program, Record, Statement, Storage};
+use sigmac_kernel::{Kernel, Program, Statement, Storage};
 use sigmac_lanes::body::{Output, clear_unwritten, promise, promise_entries, sink_locals, unguard};
 use sigmac_lanes::simplify;
 
@@ -32,14 +32,6 @@ pub(crate) fn declarations(program: &Program, node: &Node) -> Vec<Range<usize>> 
     ranges
 }
 
-pub(crate) fn field_bytes(record: &Record, field: u32) -> Vec<u8> {
-    let range = &record.fields[field as usize];
-    let written = |offset: u64| record.bytes.len().min(offset as usize);
-    let mut bytes = record.bytes[written(range.start)..written(range.end)].to_vec();
-    bytes.resize((range.end - range.start) as usize, 0);
-    bytes
-}
-
 /// The members' kernel, with each field that they share and never write as a constant, if `may_share` allows.
 /// It writes every byte of its outputs.
 pub(crate) fn specialise(
@@ -49,13 +41,13 @@ pub(crate) fn specialise(
 ) -> Option<Kernel> {
     let program = folded.program;
     let instances = || members.iter().filter_map(|&member| folded.instance(member));
-    let code = program.code_of(instances().next()?)?;
-    let mut kernel = code.kernel.clone()?;
+    let first = instances().next()?;
+    let mut kernel = program.code_of(first)?.kernel.clone()?;
     let variants: Vec<_> =
         instances().map(|instance| program.graph.instances[instance].variant).dedup().unique().collect();
     make_constant(&mut kernel, |field| {
-        let values = variants.iter().map(|&variant| field_bytes(&program.records[variant], field));
-        let bytes = values.filter(|_| !code.written_fields[field as usize]).all_equal_value().ok()?;
+        let values = variants.iter().map(|&variant| program.records[variant].field_bytes(field));
+        let bytes = values.filter(|_| program.is_constant(first, field)).all_equal_value().ok()?;
         may_share(field, &bytes).then_some(bytes)
     });
     simplify(&mut kernel);
@@ -115,12 +107,10 @@ pub(super) fn promise_fields(folded: &Folded, id: FoldId, kernel: &mut Kernel) {
     let (program, memories) = (folded.program, kernel.memories.clone());
     let instances = folded.folds[id].members.iter().filter_map(|&member| folded.instance(member));
     let instances = instances.unique_by(|&it| program.graph.instances[it].variant).collect_vec();
-    let is_fixed =
-        |field: u32| program.code_of(instances[0]).is_some_and(|it| !it.written_fields[field as usize]);
     let contents =
-        |field: u32| instances.iter().map(|&it| field_bytes(program.record_of(it), field)).collect_vec();
+        |field: u32| instances.iter().map(|&it| program.record_of(it).field_bytes(field)).collect_vec();
     let contents = memories.iter().map(|memory| match memory.storage {
-        Storage::Field { index } if is_fixed(index) => contents(index),
+        Storage::Field { index } if program.is_constant(instances[0], index) => contents(index),
         _ => Vec::new(),
     });
     let contents = contents.collect_vec();
@@ -170,18 +160,26 @@ pub(super) fn form_of(folded: &Folded, members: &[NodeId], alone: bool) -> (Form
     };
     let unrolled =
         |ports: Range<usize>| if folded.are_alike(members[0], ports.clone()) { 1 } else { ports.len() };
+    let is_live = program.is_live(instance);
     let form = if alone || repeats || !(0..node.ports.len()).all(ordinary) {
         Form::Actor
     } else if declarations(program, node).into_iter().map(unrolled).sum::<usize>() <= MOST_UNROLLED_PORTS
         && specialise(folded, members, |_, _| true).is_some_and(|kernel| is_worth_inlining(&kernel))
     {
         Form::Kernel
-    } else if code.fire.is_some() && node.ports.len() <= MOST_UNROLLED_PORTS {
+    } else if code.fire.is_some()
+        && node.ports.len() <= MOST_UNROLLED_PORTS
+        && (!is_live
+            || stateless
+                && code.changes_ahead
+                && program.record_of(instance).alignment as i64 <= LARGEST_ALIGNMENT)
+    {
         Form::Opaque
     } else {
         Form::Actor
     };
-    (form, stateless)
+    // The runtime changes the record of an actor between its cycles.
+    (form, stateless && !(is_live && form == Form::Actor))
 }
 
 impl Folded<'_> {

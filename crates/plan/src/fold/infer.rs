@@ -13,7 +13,7 @@ use sigmac_kernel::{Kernel, Storage, Values};
 use sigmac_lanes::body::{self, Stuffing};
 use sigmac_lanes::simplify;
 
-use super::body::{field_bytes, make_constant, promise_fields, promise_inputs};
+use super::body::{make_constant, promise_fields, promise_inputs};
 use super::{FoldId, Folded, Form, RingId, declarations};
 use crate::network::{Cycles, Shape};
 
@@ -84,8 +84,9 @@ fn initial_values(folded: &Folded, id: FoldId, field: u32) -> Option<Vec<Vec<u8>
     let instances = || members.iter().filter_map(|&member| folded.instance(member));
     let code = program.code_of(instances().next()?)?;
     let variants = instances().map(|instance| program.graph.instances[instance].variant).unique();
-    (!code.written_fields[field as usize] || (code.init.is_none() && code.relocate.is_none()))
-        .then(|| variants.map(|variant| field_bytes(&program.records[variant], field)).unique().collect())
+    let is_set = code.written_fields[field as usize] && (code.init.is_some() || code.relocate.is_some());
+    (!is_set && !program.record_of(instances().next()?).varies(field))
+        .then(|| variants.map(|variant| program.records[variant].field_bytes(field)).unique().collect())
 }
 
 fn writes_field(kernel: &Kernel, test: impl Fn(u32) -> bool) -> bool {

@@ -19,7 +19,7 @@ use sigmac_kernel::{Kernel, Program, Values};
 use crate::admission::{ClockId, Clocks, Flow, PartId, Waiting};
 use crate::network::{Access, Cycle, Cycles, Network, NodeId, StreamId};
 use crate::site::Site;
-pub(crate) use body::{declarations, field_bytes, promise_inputs, specialise};
+pub(crate) use body::{declarations, promise_inputs, specialise};
 pub(crate) use infer::infer;
 pub(crate) use interleave::interleave;
 pub(crate) use siblings::{Company, fold};

@@ -175,7 +175,9 @@ impl<'a> Folder<'a> {
         let mut known = FxHashMap::default();
         let layouts = program.records.iter().map(|record| {
             let next = known.len() as u32;
-            *known.entry((record.size, &record.fields, record.transitions_per_start)).or_insert(next)
+            *known
+                .entry((record.size, &record.fields, record.transitions_per_start, &record.bindings))
+                .or_insert(next)
         });
         Self {
             program,

@@ -11,8 +11,9 @@ use sigmac_kernel::{value, walk};
 use sigmac_lanes::body::is_walked_in_lanes;
 
 use super::axes::Axes;
+use super::live::LiveTable;
 use super::{Builder, Pointer, sum};
-use crate::fold::field_bytes;
+use crate::plan::Piece;
 
 /// Larger data is patched in at start-up, which costs the C compiler nothing.
 pub(super) const LARGEST_CONSTANT: usize = 1 << 16;
@@ -39,7 +40,7 @@ impl Sharing {
         let values = |variants: &[VariantId]| {
             variants
                 .iter()
-                .map(|&it| field_bytes(&program.records[it], field))
+                .map(|&it| program.records[it].field_bytes(field))
                 .unique()
                 .take(FEW_VARIANTS + 1)
                 .count()
@@ -53,9 +54,11 @@ impl Sharing {
 }
 
 /// Offset `o` of member `m`'s field is at `origin + o * scale + m * stride` of the memory.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Field {
     memory: MemoryId,
+    /// What is added to that, in a row of versions.
+    version: Option<Expression>,
     origin: i64,
     scale: i64,
     stride: i64,
@@ -63,7 +66,11 @@ pub(super) struct Field {
 
 impl Field {
     pub fn place(&self, offset: Expression, member: Expression) -> Place {
-        place(self.memory, sum(self.origin, [(offset, self.scale), (member, self.stride)]))
+        let version = self.version.clone().map(|version| (version, 1));
+        place(
+            self.memory,
+            sum(self.origin, [(offset, self.scale), (member, self.stride)].into_iter().chain(version)),
+        )
     }
 }
 
@@ -73,7 +80,6 @@ impl Builder<'_> {
         /// Any two values rise evenly.
         const FEWEST_MEMBERS: usize = 3;
         let program = self.folded.program;
-        let code = program.code_of(instances[0]).expect("only users' agents have fields");
         if instances.len() < FEWEST_MEMBERS || !matches!(self.sharing, Sharing::Specialise) {
             return;
         }
@@ -85,12 +91,12 @@ impl Builder<'_> {
                 let record = program.record_of(instance);
                 let range = &record.fields[index as usize];
                 (range.end - range.start == scalar.bytes()).then_some(())?;
-                let value = value::from_bytes(scalar, &field_bytes(record, index));
+                let value = value::from_bytes(scalar, &record.field_bytes(index));
                 i32::try_from(value::to_integer(scalar, value)).ok().map(i64::from)
             };
             let closed = || members.evenly(&instances.iter().map(value).collect::<Option<Vec<_>>>()?);
             if !scalar.is_float()
-                && !code.written_fields[index as usize]
+                && program.is_constant(instances[0], index)
                 && let Some(closed) = known.entry((index, scalar)).or_insert_with(closed)
             {
                 *node = cast(scalar, closed.clone());
@@ -106,26 +112,30 @@ impl Builder<'_> {
         index: u32,
         instances: &[InstanceId],
         records: &mut Option<MemoryId>,
+        live: Option<&mut LiveTable>,
     ) -> Field {
         let program = self.folded.program;
         let code = program.code_of(instances[0]).expect("only users' agents have fields");
         let record = program.record_of(instances[0]);
         let range = &record.fields[index as usize];
         let written = walk::written(&body.body).contains(&memory);
-        if code.written_fields[index as usize]
+        let live = live.filter(|_| record.varies(index));
+        if live.is_none()
+            && code.written_fields[index as usize]
             && (code.relocate.is_some() || code.init.is_some() || code.fini.is_some())
         {
             let memory = *records
                 .get_or_insert_with(|| self.argument("records", Pointer::Records(instances.to_vec())));
             return Field {
                 memory,
+                version: None,
                 origin: range.start as i64,
                 scale: 1,
                 stride: crate::memory::record_stride(record),
             };
         }
         let values: Vec<_> =
-            instances.iter().map(|&instance| field_bytes(program.record_of(instance), index)).collect();
+            instances.iter().map(|&instance| program.record_of(instance).field_bytes(index)).collect();
         let size = values[0].len();
         let mut units = Vec::new();
         walk::each_access(&body.body, &mut |place, scalar, _| {
@@ -133,7 +143,9 @@ impl Builder<'_> {
             units.extend((place.memory == memory).then(|| scalar.map(Scalar::bytes).filter(whole)));
         });
         let (bytes, scale, stride) = match units.into_iter().all_equal_value() {
-            _ if !written && values.iter().all_equal() => (values[0].clone(), 1, 0),
+            _ if live.as_ref().map_or(!written && values.iter().all_equal(), |it| it.is_uniform()) => {
+                (values[0].clone(), 1, 0)
+            }
             // If every access is to one whole element, neighbouring members' elements can be neighbours.
             Ok(Some(unit)) if (size as u64).is_multiple_of(unit) && !is_walked_in_lanes(body, memory) => {
                 let unit = unit as usize;
@@ -144,6 +156,26 @@ impl Builder<'_> {
             }
             _ => (values.concat(), 1, size),
         };
+        let (scale, stride) = (scale as i64, stride as i64);
+        if let Some(table) = live {
+            let (offset, size) = (range.start as i64, size as i64);
+            let piece = Piece {
+                offset,
+                bytes: size,
+                unit: if scale > 1 { stride } else { size },
+                origin: 0,
+                scale,
+                stride,
+            };
+            let origin = table.add(piece, &bytes);
+            return Field {
+                memory: table.memory,
+                version: self.version_offset(table),
+                origin,
+                scale,
+                stride,
+            };
+        }
         let name = &body.memories[memory].name;
         let memory = if !written
             && bytes.len() <= LARGEST_CONSTANT
@@ -153,13 +185,31 @@ impl Builder<'_> {
         } else {
             self.argument(name, if written { Pointer::Table(bytes) } else { Pointer::Constant(bytes.into()) })
         };
-        Field { memory, origin: 0, scale: scale as i64, stride: stride as i64 }
+        Field { memory, version: None, origin: 0, scale, stride }
     }
 
     /// The `constants` and the `record` that an opaque body takes.
-    pub(super) fn bind_records(&mut self, instances: &[InstanceId], member: Expression) -> [Place; 2] {
+    pub(super) fn bind_records(
+        &mut self,
+        instances: &[InstanceId],
+        member: Expression,
+        live: Option<&mut LiveTable>,
+    ) -> [Place; 2] {
         let program = self.folded.program;
         let record = program.record_of(instances[0]);
+        // Such a body keeps no state, so a version has its whole record.
+        if let Some(table) = live {
+            let (bytes, count) =
+                (crate::memory::record_stride(record), if table.is_uniform() { 1 } else { instances.len() });
+            let images = instances[..count].iter().map(|&it| program.record_of(it).bytes.iter().copied());
+            let images = images.flat_map(|image| image.pad_using(bytes as usize, |_| 0)).collect_vec();
+            let stride = if table.is_uniform() { 0 } else { bytes };
+            let origin =
+                table.add(Piece { offset: 0, bytes, unit: bytes, origin: 0, scale: 1, stride }, &images);
+            let field =
+                Field { memory: table.memory, version: self.version_offset(table), origin, scale: 1, stride };
+            return [(); 2].map(|()| field.place(long(0), member.clone()));
+        }
         let equal = instances.iter().map(|&instance| program.graph.instances[instance].variant).all_equal();
         let shared = equal && crate::memory::may_share_record(program, instances[0]);
         let holders = if shared { &instances[..1] } else { instances };

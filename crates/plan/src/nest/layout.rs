@@ -194,7 +194,7 @@ pub(crate) fn are_like(folded: &Folded, first: FoldId, second: FoldId) -> bool {
         let node = &folded.network.nodes[fold.members[0]];
         let code = node.instance.map(|instance| {
             let record = folded.program.record_of(instance);
-            (folded.program.graph.instances[instance].agent, record.size, &record.fields)
+            (folded.program.graph.instances[instance].agent, record.size, &record.fields, &record.bindings)
         });
         let ports: Vec<_> = node
             .ports

@@ -7,6 +7,7 @@
 mod axes;
 mod fields;
 mod layout;
+mod live;
 mod stage;
 
 use std::ops::Range;
@@ -20,6 +21,7 @@ use sigmac_kernel::{Expression, Kernel, MemoryId, Place, Scalar, Statement, Stor
 use sigmac_lanes::Nest;
 
 use crate::fold::{Bundle, FoldId, Folded, Form, Reach, RingId, declarations};
+use crate::plan::Follower;
 pub(crate) use fields::Sharing;
 pub(crate) use layout::{Layout, MOST_CARRIED_BYTES, are_like};
 
@@ -47,6 +49,7 @@ pub(crate) enum Firings {
 pub(crate) struct Built {
     pub nest: Nest,
     pub pointers: Vec<Pointer>,
+    pub followers: Vec<Follower>,
     /// The user's translation unit that holds a function which the nest calls.
     pub unit: Option<UnitId>,
 }
@@ -82,6 +85,7 @@ struct Builder<'a> {
     sharing: &'a Sharing,
     kernel: Kernel,
     pointers: Vec<Pointer>,
+    followers: Vec<Follower>,
     unit: Option<UnitId>,
     first: VariableId,
     step: VariableId,
@@ -112,6 +116,7 @@ pub(crate) fn build(
         sharing,
         kernel,
         pointers,
+        followers: Vec::new(),
         unit: None,
         first,
         step,
@@ -139,12 +144,12 @@ pub(crate) fn build(
     }
     body.append(&mut after);
     let independent = !layout.carries() && layout.folds.iter().all(|&fold| folded.folds[fold].stateless);
-    let Builder { mut kernel, pointers, unit, limits, .. } = builder;
+    let Builder { mut kernel, pointers, followers, unit, limits, .. } = builder;
     if let Some((memory, _)) = limits {
         kernel.memories[memory].storage = Storage::Argument { index: pointers.len() as u32 };
     }
     kernel.body = vec![repeat(step, read(&kernel, count), independent, body)];
-    Built { nest: Nest { kernel, first, count, typical_count }, pointers, unit }
+    Built { nest: Nest { kernel, first, count, typical_count }, pointers, followers, unit }
 }
 
 impl Builder<'_> {

@@ -18,6 +18,7 @@ use sigmac_lanes::body::{CYCLE, drop_transitions, limit_transitions};
 
 use super::axes::Axes;
 use super::fields::{LARGEST_CONSTANT, Sharing};
+use super::live::LiveTable;
 use super::{Builder, Pointer, count_to, port_groups, sum};
 use crate::fold::{Bundle, Fold, FoldId, Form, Reach, Slice, declarations, promise_inputs, specialise};
 use crate::grid;
@@ -289,8 +290,9 @@ impl<'a> Builder<'a> {
         let code =
             self.folded.program.code_of(stage.instances[0]).expect("opaque folds are of users' agents");
         self.unit = Some(code.unit);
-        let mut places = self.bind_records(&stage.instances, stage.all.index()).to_vec();
-        let mut around = [Vec::new(), Vec::new()];
+        let mut live = self.open_live_table(stage.fold, &stage.instances);
+        let mut places = self.bind_records(&stage.instances, stage.all.index(), live.as_mut()).to_vec();
+        let mut around = [self.find_version(stage, live), Vec::new()];
         for (tokens, &port) in stage.tokens.iter().zip(&graph.instances[stage.instances[0]].ports) {
             let overwritten = !tokens.access.writes && code.overwrites[graph.end(port).declaration as usize];
             places.push(if !overwritten && tokens.dimensions.iter().all(|dimension| dimension.stride == 1) {
@@ -334,11 +336,17 @@ impl<'a> Builder<'a> {
         let mut used = vec![false; body.memories.len()];
         walk::each_access(&body.body, &mut |place, _, _| used[place.memory.index()] = true);
         let mut bindings = IndexVec::<MemoryId, _>::new();
+        let mut live = self.open_live_table(stage.fold, &stage.instances);
         for (id, memory) in body.memories.iter_enumerated() {
             bindings.push(match memory.storage {
-                Storage::Field { index } if used[id.index()] => {
-                    Binding::Field(self.bind_field(&body, id, index, &stage.instances, &mut records))
-                }
+                Storage::Field { index } if used[id.index()] => Binding::Field(self.bind_field(
+                    &body,
+                    id,
+                    index,
+                    &stage.instances,
+                    &mut records,
+                    live.as_mut(),
+                )),
                 Storage::Port { declaration }
                     if used[id.index()] && !declared[declaration as usize].is_empty() =>
                 {
@@ -383,8 +391,13 @@ impl<'a> Builder<'a> {
         walk::each_place_mut(&mut body.body, &mut |old| {
             *old = Place { values: old.values, ..self.rebind(stage, &bindings[old.memory], old, pass) }
         });
+        around[0].extend(self.find_version(stage, live));
         around[0].append(&mut body.body);
         around.concat()
+    }
+
+    fn find_version(&mut self, stage: &Stage, live: Option<LiveTable>) -> Vec<Statement> {
+        live.map_or(Vec::new(), |table| self.close_live_table(table, self.cycle(stage, 0)))
     }
 
     fn adopt_variables(&mut self, body: &mut Kernel) {

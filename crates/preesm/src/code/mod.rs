@@ -135,6 +135,8 @@ impl WithCode<'_> {
                 relocate: None,
                 init: wrapper.init_name(),
                 fini: None,
+                update: None,
+                changes_ahead: false,
                 start: None,
                 fire: Some(wrapper.fire_name()),
                 kernel: None,
@@ -165,6 +167,7 @@ impl WithCode<'_> {
             laggards,
             globals,
             taps: Vec::new(),
+            parameters: Vec::new(),
             formats: Default::default(),
             endings: Default::default(),
         })

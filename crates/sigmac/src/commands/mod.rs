@@ -29,8 +29,8 @@ pub fn execute(command: Command) -> Result<()> {
             refuse("--tap and --debug would falsify the times")
         }
         Command::Run { job, hostfile, arguments } => build::run(job, hostfile, arguments),
-        Command::Build { job, output, lib, emit_c } => {
-            build::build(job, output.as_deref(), emit_c.as_deref(), lib)
+        Command::Build { job, output, lib, emit_c, variants } => {
+            build::build(job, output.as_deref(), emit_c.as_deref(), lib, &variants)
         }
         Command::Check { job } => inspect(job, check),
         Command::Analyze { job, json, trade_off } => {

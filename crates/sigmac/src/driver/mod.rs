@@ -11,6 +11,7 @@ mod preesm;
 mod product;
 mod ranks;
 mod reduce;
+mod variants;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
@@ -147,7 +148,7 @@ impl Driver {
             .chain(&self.job.timings)
             .chain(&self.job.tuning)
             .chain(&self.job.machine.arch);
-        // A map that reads files most likely has their names from parameters, or probes a reader's.
+        // A map that reads files most likely has their names from parameters, or reads a reader's.
         let maps_may_read = self.toolchain.get().is_some_and(|toolchain| !toolchain.is_cacheable());
         let values = self.job.parameters.iter().map(|(_, value)| PathBuf::from(value));
         let passed =

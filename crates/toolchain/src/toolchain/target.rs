@@ -4,7 +4,7 @@ use std::env::consts::ARCH;
 
 use sigmac_graph::Diagnostic;
 
-use super::{Options, Toolchain, spawn};
+use super::{Options, Processor, Toolchain, spawn};
 
 /// The macro that C compilers define for each processor, by Rust's name for it.
 const PROCESSORS: [(&str, &str); 7] = [
@@ -77,6 +77,7 @@ impl Toolchain {
         let native = Toolchain::new(Options {
             compiler: compiler.split_whitespace().map(String::from).collect(),
             flags,
+            processor: Processor::Native,
             library_directories: Vec::new(),
             libraries: Vec::new(),
             ..own.clone()

@@ -154,11 +154,15 @@ impl Builder {
                 .collect(),
             may_end: body.ends,
             may_block: false,
+            update: None,
+            changes_ahead: false,
             setup_uses_world: false,
             on_main_thread: false,
             shared: Vec::new(),
         };
         let record = Record {
+            bindings: Vec::new(),
+            varying: Vec::new(),
             size: 8 * fields.len() as u64,
             alignment: 8,
             bytes: fields.iter().flat_map(|field| field.to_le_bytes()).collect(),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::mem::replace;
 
+use super::knobs;
 use super::network::*;
 
 #[derive(Debug, Default)]
@@ -121,7 +122,10 @@ impl<'a> Execution<'a> {
                     if firing.moves.iter().any(starved) || !may_fire(self, index, firing) {
                         break;
                     }
-                    fire(network, node, firing, &mut self.queues, &mut self.states[index]);
+                    let knob =
+                        |changes: &Vec<_>| knobs::value(changes, node, self.fired[index] / cycle.len());
+                    let knob = network.changes.as_ref().map_or(0, knob);
+                    fire(network, node, firing, knob, &mut self.queues, &mut self.states[index]);
                     self.fired[index] += 1;
                     progress = true;
                 }
@@ -150,7 +154,14 @@ impl<'a> Execution<'a> {
     }
 }
 
-fn fire(network: &Network, node: &Node, firing: &Firing, queues: &mut [Queue], state: &mut VecDeque<u32>) {
+fn fire(
+    network: &Network,
+    node: &Node,
+    firing: &Firing,
+    knob: u32,
+    queues: &mut [Queue],
+    state: &mut VecDeque<u32>,
+) {
     let mut operands = Vec::new();
     for &(port, count) in &firing.moves {
         let (link, queue) = (&network.links[node.ports[port]], &mut queues[node.ports[port]]);
@@ -166,8 +177,13 @@ fn fire(network: &Network, node: &Node, firing: &Firing, queues: &mut [Queue], s
         &Kind::User { agent, seed, steps, .. } => {
             let agent = &network.agents[agent];
             let before = state.pop_front().unwrap();
-            let after =
-                exchange(agent, seed, steps, mix(seed ^ before, firing.transition as u32), &mut operands);
+            let after = exchange(
+                agent,
+                seed,
+                steps,
+                mix(seed ^ knob ^ before, firing.transition as u32),
+                &mut operands,
+            );
             state.push_back(if agent.state == State::None { 0 } else { after });
         }
         Kind::Reader(stream, _) => {

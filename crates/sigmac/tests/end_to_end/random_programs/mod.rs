@@ -10,6 +10,7 @@ mod extent;
 mod generate;
 mod interpreter;
 mod kahn;
+mod knobs;
 mod leftovers;
 mod lengths;
 mod network;
@@ -163,6 +164,7 @@ impl Trial {
     fn run_on(&self, input: Stdio, arguments: &str, expected: &Outcome) -> Result<(), String> {
         let mut command = Command::new(self.sandbox.path("program"));
         command.args(arguments.split_whitespace()).current_dir(self.sandbox.path("."));
+        command.args(self.network.changes.iter().map(|_| "--control=changes"));
         let ran = finish(command.stdin(input));
         let fault = |what: String| format!("`./program {arguments} < ./-` {what}");
         let fails = expected.is_lost && !arguments.contains("--truncate");

@@ -22,6 +22,8 @@ pub struct Network {
     pub links: Vec<Link>,
     /// The parent of each scope. Scope 0 is the root.
     pub scopes: Vec<usize>,
+    /// If every entity has live parameters.
+    pub changes: Option<Vec<super::knobs::Change>>,
 }
 
 #[derive(Clone, Debug)]

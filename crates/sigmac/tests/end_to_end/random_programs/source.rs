@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::knobs;
 use super::network::*;
 
 const PRELUDE: &str = "\
@@ -28,7 +29,8 @@ uint32_t file_state;
 
 pub fn write(network: &Network) -> String {
     let mut text = format!("{PRELUDE}static const uint32_t weights[4] = {{ {} }};\n", list(WEIGHTS));
-    network.agents.iter().enumerate().for_each(|(index, agent)| text += &write_agent(index, agent));
+    let live = if network.changes.is_some() { knobs::PARAMETERS } else { "" };
+    network.agents.iter().enumerate().for_each(|(index, agent)| text += &write_agent(index, agent, live));
     // Inner scopes first, so that equal ones can share a definition.
     let mut definitions = Vec::new();
     let mut entities = vec![0; network.scopes.len()];
@@ -36,11 +38,11 @@ pub fn write(network: &Network) -> String {
         let body = write_scope(network, scope, &entities);
         entities[scope] = definitions.iter().position(|known| *known == body).unwrap_or(definitions.len());
         if entities[scope] == definitions.len() {
-            text += &format!("\nsubgraph S{}() {{\n{body}}}\n", definitions.len());
+            text += &format!("\nsubgraph S{}({live}) {{\n{body}}}\n", definitions.len());
             definitions.push(body);
         }
     }
-    text + &format!("\nsubgraph root() {{\n{}}}\n", write_scope(network, 0, &entities))
+    text + &format!("\nsubgraph root({live}) {{\n{}}}\n", write_scope(network, 0, &entities))
 }
 
 fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
@@ -108,10 +110,12 @@ impl Agent {
     }
 }
 
-fn write_agent(index: usize, agent: &Agent) -> String {
+fn write_agent(index: usize, agent: &Agent, live: &str) -> String {
+    let (members, knob) = if live.is_empty() { ("", "0") } else { knobs::usage(index) };
+    let live = if live.is_empty() { String::new() } else { format!(", {live}") };
     let steps = if agent.steps.is_none() { ", int n" } else { "" };
     let limit = if agent.ends { ", long limit" } else { "" };
-    let mut text = format!("\nagent A{index}(uint32_t seed{steps}{limit}) {{\n  interface {{\n");
+    let mut text = format!("\nagent A{index}(uint32_t seed{steps}{limit}{live}) {{\n  interface {{\n");
     for (number, port) in agent.ports.iter().enumerate() {
         text += &format!("    {}<{}> p{number}", if port.is_input { "in" } else { "out" }, port.token.name());
         text.extend(port.width.map(|width| format!("[{width}]")));
@@ -139,6 +143,7 @@ fn write_agent(index: usize, agent: &Agent) -> String {
         format!("    spec {{ {spec} }};\n")
     };
     text += "  }\n";
+    text += members;
 
     let fill = "{ for (int t = 0; t < 4; t++) taps[t] = weights[t] * seed; }";
     for (wanted, line) in [
@@ -152,7 +157,7 @@ fn write_agent(index: usize, agent: &Agent) -> String {
     ] {
         text.extend(wanted.then(|| format!("  {line}\n")));
     }
-    (0..agent.transitions.len()).for_each(|number| text += &write_exchange(agent, number));
+    (0..agent.transitions.len()).for_each(|number| text += &write_exchange(agent, number, knob));
     text + &write_start(agent) + "}\n"
 }
 
@@ -181,7 +186,7 @@ fn write_start(agent: &Agent) -> String {
 }
 
 /// The C for `interpreter::exchange`.
-fn write_exchange(agent: &Agent, number: usize) -> String {
+fn write_exchange(agent: &Agent, number: usize, knob: &str) -> String {
     let (transition, steps, radius) = (&agent.transitions[number], agent.count(1), agent.radius);
     let mix = ["mix", "mix_jumping", "mixers[seed & 1]"][agent.mixer as usize];
     let weight = ["", " + weights[t % 4]", " + taps[t % 4]", " + taps[t & 3]"][agent.weights as usize];
@@ -252,7 +257,7 @@ fn write_exchange(agent: &Agent, number: usize) -> String {
         State::History => "history[oldest]",
         State::Stack => "*kept",
     };
-    text += &format!("{overwrites}    uint32_t base = {mix}(seed ^ {state}, {number});\n");
+    text += &format!("{overwrites}    uint32_t base = {mix}(seed ^ {knob} ^ {state}, {number});\n");
     // Declared inside the loop, the hash leaves the passes plainly independent.
     let outlives = agent.carries || agent.state != State::None;
     text.extend(outlives.then_some("    uint32_t hash = base;\n"));
@@ -316,7 +321,9 @@ fn construct(network: &Network, node: &Node) -> (String, Vec<String>) {
                 None => vec![format!("p{number}")],
                 Some(width) => (0..width).map(|element| format!("p{number}[{element}]")).collect(),
             });
-            (format!("A{index}({})", list(arguments.into_iter().flatten())), names.collect())
+            let live = network.changes.iter().map(|_| knobs::arguments(seed).to_owned());
+            let arguments = arguments.into_iter().flatten().map(|it| it.to_string()).chain(live);
+            (format!("A{index}({})", list(arguments)), names.collect())
         }
     }
 }
@@ -360,7 +367,8 @@ fn write_scope(network: &Network, scope: usize, entities: &[usize]) -> String {
         }
     }
     for child in (1..network.scopes.len()).filter(|&child| network.scopes[child] == scope) {
-        let handle = create(&format!("S{}()", entities[child]));
+        let live = if network.changes.is_some() { "dial, pair" } else { "" };
+        let handle = create(&format!("S{}({live})", entities[child]));
         for (number, (link, enters)) in boundary(network, child).into_iter().enumerate() {
             ends.entry(link).or_default()[usize::from(enters)] = format!("{handle}.q{number}");
         }
