@@ -147,7 +147,7 @@ SC_ANY_PROCESSOR const char *sc_check_processor(void) {
     if (!each->name || words[each->word] & each->mask) continue;
     snprintf(message, sizeof message,
              "the program was built for a newer processor, and this one lacks %s; "
-             "build it here, or name the oldest processor with --cflags -march=NAME",
+             "build it here, or name the oldest processor with --cpu NAME",
              each->name);
     return message;
   }
