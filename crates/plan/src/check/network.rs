@@ -30,8 +30,9 @@ pub(crate) fn network(graph: &Graph, network: &Network) -> Checked {
 
 fn rises(shape: &Shape) -> bool {
     let mut last = 0;
-    let inner = shape.inner.iter().all(|dimension| {
-        let rises = dimension.count > 0 && dimension.stride > last;
+    let inner = shape.inner.iter().enumerate().all(|(index, dimension)| {
+        let is_held = index == 0 && dimension.stride == 0;
+        let rises = dimension.count > 0 && (is_held || dimension.stride > last);
         last += (dimension.count - 1) * dimension.stride;
         rises
     });

@@ -2,6 +2,7 @@
 
 mod bypass;
 mod cycles;
+mod hold;
 mod regions;
 mod repeat;
 mod view;

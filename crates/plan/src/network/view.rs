@@ -9,7 +9,8 @@ pub struct Dimension {
 }
 
 /// A token's number, written in the mixed radix of `inner` (innermost first), gives its position as the sum of
-/// digit × stride. What is left of the number counts in steps of `stride`. Positions rise with numbers.
+/// digit × stride. What is left of the number counts in steps of `stride`. Positions rise with numbers,
+/// but that a held token has an innermost stride of 0.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub inner: SmallVec<[Dimension; 2]>,
@@ -73,6 +74,11 @@ impl Shape {
         }
         within.extend(rounds.inner);
         Some((self.position(first), Self::merged(within, rounds.stride)))
+    }
+
+    /// The shape in which each token comes `count` times.
+    pub(crate) fn held(&self, count: i64) -> Self {
+        Self::merged([&[Dimension { count, stride: 0 }], &self.inner[..]].concat(), self.stride)
     }
 
     /// The shape after each `run` positions are followed by as many of `planes - 1` other streams.

@@ -6,13 +6,14 @@
 
 use index_vec::{IndexVec, index_vec};
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sigmac_analysis::{Repetitions, is_dynamic};
 use sigmac_graph::{Direction, End, Graph, InstanceId, LinkId, Role};
 use sigmac_kernel::Program;
 
 use super::bypass::{Wires, bypass};
 use super::cycles::{Cycle, Cycles};
+use super::hold::holds;
 use super::repeat::{Repeat, repeats};
 use super::{Access, Network, Node, Shape, ShapeId, Stream, StreamId};
 use crate::admission::Flow;
@@ -32,6 +33,8 @@ struct Wiring<'a> {
     cycles: &'a Cycles,
     wires: Wires,
     repeats: FxHashMap<InstanceId, Repeat>,
+    /// The Dups and the Joins that only repeat each token.
+    holding: FxHashSet<InstanceId>,
     starts_iterations_singly: bool,
     network: Network,
     shapes: IndexSet<Shape, rustc_hash::FxBuildHasher>,
@@ -52,12 +55,17 @@ pub(crate) fn wire(
     // A channel between clusters carries only positions that have memory.
     let (graph, repeats) =
         (&program.graph, if spread { FxHashMap::default() } else { repeats(program, cycles) });
+    let holds = holds(program, repetitions, cycles)
+        .into_iter()
+        .filter(|(_, join)| !spread && !repeats.contains_key(join));
+    let holding = holds.flat_map(<[_; 2]>::from).collect();
     let mut wiring = Wiring {
         graph,
         repetitions,
         cycles,
         wires: bypass(graph, cycles, &repeats),
         repeats,
+        holding,
         starts_iterations_singly: program.starts_iterations_singly(),
         network: Network {
             knot_steps: cycles.knot_steps.clone(),
@@ -110,16 +118,27 @@ impl Wiring<'_> {
         self.graph.role(instance) == role && self.cycles.knot(instance).is_none()
     }
 
-    /// Whether the link only carries another copy of what a Join's first input does.
+    fn is_end_of_hold(&self, instance: InstanceId) -> bool {
+        self.holding.contains(&instance) && *self.graph.role(instance) == Role::Join
+    }
+
+    /// Views spread backwards through it.
+    fn is_joining(&self, instance: InstanceId) -> bool {
+        self.is_viewed(instance, &Role::Join) && !self.holding.contains(&instance)
+    }
+
+    /// Whether the link only carries another copy of what a Join's first input does, or what a hold's Dup takes.
     fn is_repeated(&self, link: LinkId) -> bool {
         let end = &self.graph.links[link].to;
-        end.port > 0 && self.repeats.contains_key(&end.instance)
+        end.port > 0 && self.repeats.contains_key(&end.instance) || self.is_end_of_hold(end.instance)
     }
 
     fn is_branch(&self, wire: LinkId) -> bool {
         let producer = self.producer(wire).instance;
         self.tokens(wire) > 0
-            && (self.is_viewed(producer, &Role::Split) || self.is_viewed(producer, &Role::Dup))
+            && (self.is_viewed(producer, &Role::Split)
+                || self.is_viewed(producer, &Role::Dup)
+                || self.is_end_of_hold(producer))
     }
 
     fn feeds_join(&self, wire: LinkId) -> bool {
@@ -197,7 +216,7 @@ impl Wiring<'_> {
     fn spread_backwards(&mut self, wires: &[LinkId]) {
         let mut pending = Vec::new();
         for &wire in wires {
-            let joined = self.is_viewed(self.producer(wire).instance, &Role::Join);
+            let joined = self.is_joining(self.producer(wire).instance);
             if !self.feeds_join(wire) && (joined || !self.is_branch(wire)) {
                 let (produced, consumed) = self.store(wire);
                 self.consumed[wire] = Some(consumed);
@@ -217,7 +236,7 @@ impl Wiring<'_> {
 
     fn accept_produced(&mut self, wire: LinkId, view: View, pending: &mut Vec<(LinkId, View)>) -> Option<()> {
         let producer = self.producer(wire).instance;
-        if self.is_viewed(producer, &Role::Join) {
+        if self.is_joining(producer) {
             pending.extend(self.deal(view, producer, Direction::In)?);
         } else if !self.is_branch(wire)
             && !self.suits(view, self.producer(wire), self.graph.links[wire].to.instance, 0)
@@ -284,6 +303,12 @@ impl Wiring<'_> {
         let consumer = link.to.instance;
         if self.is_viewed(consumer, &Role::Split) {
             pending.extend(self.deal(view, consumer, Direction::Out)?);
+        } else if self.holding.contains(&consumer) {
+            let ports = &graph.instances[consumer].ports;
+            let output = graph.instances[graph.links[ports[1].link].to.instance].ports[ports.len() - 1].link;
+            let shape = self.shapes[view.shape.index()].held(ports.len() as i64 - 1);
+            let shape = ShapeId::new(self.shapes.insert_full(shape).0);
+            pending.push((self.wires.last[output], View { shape, ..view }));
         } else if self.is_viewed(consumer, &Role::Dup) {
             let wires = graph.instances[consumer].outputs().map(|link| self.wires.last[link]);
             pending.extend(wires.filter(|&wire| !self.is_repeated(wire)).map(|wire| (wire, view)));

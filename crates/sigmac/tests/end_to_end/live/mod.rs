@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 
-use crate::common::{Finished, Sandbox, finish};
+use crate::common::{Finished, Sandbox, compare, finish};
 
 fn knobs(flags: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -129,10 +129,22 @@ subgraph root(live n = 60) { map { agent a = new A(n, 5), w = new StreamWriter<c
 }
 
 #[test]
-fn hold_repeats_each_token() {
-    let sandbox = Sandbox::new();
-    let chain = r#"chain(new StreamReader<char>("input", 1), new Hold<char>(1), new Hold<char>(28), new StreamWriter<char>("-", 1));"#;
-    sandbox.write("main.sc", format!("#include <sigmac/hold.sc>\nsubgraph root() {{ map {{ {chain} }} }}"));
-    sandbox.write("input", "abc");
-    assert_eq!(sandbox.sigmac("run main.sc").text(), ["a", "b", "c"].map(|it| it.repeat(28)).concat());
+fn a_held_token_is_stored_once() {
+    const FRAME: usize = 96 * 70;
+    let (sandbox, mut input) = (Sandbox::new(), vec![0; 5 * FRAME]);
+    fastrand::Rng::with_seed(1).fill(&mut input);
+    sandbox.write("main.sc", include_str!("held.sc"));
+    sandbox.write("tuning.toml", "fuse_bytes = 4096\nbatch_bytes = 2048\ntile_bytes = 512");
+    sandbox.write("input", &input);
+    let ways = |(at, byte): (usize, &u8)| {
+        let held = input[at / FRAME * FRAME];
+        [[byte.wrapping_add(held); 5].as_slice(), &[held]].concat()
+    };
+    let expected = Vec::from_iter(input.iter().enumerate().flat_map(ways));
+    for flags in ["--reduce none", "--cores 3 --tuning tuning.toml --verify --verify-effort 0.05 --dump dump"]
+    {
+        let ran = sandbox.sigmac(&format!("run main.sc {flags}"));
+        compare(&ran.stdout, &expected).unwrap_or_else(|fault| panic!("{flags}: {fault}\n{}", ran.stderr));
+    }
+    sandbox.shell_output("grep -q '6720 by 0' dump/*");
 }
