@@ -6,7 +6,6 @@ Needs `cc`, ffmpeg and an x86-64 processor. Exit status 1 if a build or a run fa
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 import threading
@@ -97,7 +96,7 @@ def speeds(bench: Bench, name: str) -> None:
     base, changed, still, plain, chosen, *hold = bench.fastest(
         lambda: seconds(bench, constant),
         lambda: seconds_with_changes(bench, live),
-        *(lambda it=it: seconds(bench, it) for it in (live, native, levels, *held)),  # type: ignore[misc]
+        *(lambda it=it: seconds(bench, it) for it in (live, native, levels, *held)),
     )
     row(name, times(base / still), times(base / changed), times(base / hold[0]) if hold else "", times(plain / chosen))
 

@@ -18,7 +18,18 @@ from pathlib import Path
 from typing import Any
 
 from reductions import REPOSITORY, header, row
-from speed import CC, FOLDERS, Command, Failure, Workload, show, sizes, times, update, write_noise
+from speed import (
+    CC,
+    FOLDERS,
+    Command,
+    Failure,
+    Workload,
+    show,
+    sizes,
+    times,
+    update,
+    write_noise,
+)
 
 DATA_PARALLEL = ["edges", "harris", "unsharp", "pyramid", "denoise", "yuvscale", "cnn", "matmul", "fft", "ofdm"]
 WITH_STATE = ["channels", "deriche", "ddc", "biquads", "nlms", "viterbi"]

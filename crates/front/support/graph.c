@@ -29,6 +29,7 @@ typedef struct {
   int site, described, state_is_new;
   uint32_t interface, state;
   void *fields;
+  void (*update)(void *fields);
   sc_buffer allocations, memories, declarations, description;
 } frame;
 
@@ -148,6 +149,7 @@ static void open_node(int site, int id, const sc_entity *entity) {
   top->described = top->state_is_new = 0;
   top->declarations.size = top->description.size = 0;
   top->state = (uint32_t)SC_NOTHING;
+  top->update = NULL;
 }
 
 void *sc_open(int site, const sc_entity *entity) {
@@ -267,7 +269,10 @@ static void dump_claims(void) {
   }
 }
 
+void sc_update_after_map(void (*update)(void *fields)) { top->update = update; }
+
 static void describe(void) {
+  if (top->update) top->update(top->fields);
   if (top->entity && top->entity->describe) top->state = sc_describe(top->entity, top->fields, &top->state_is_new);
   top->described = 1;
 }

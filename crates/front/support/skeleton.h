@@ -72,6 +72,8 @@ void sc_remember(const volatile void *field, long long size);
 void sc_names(const volatile void *object, long long size, sc_pointers pointers);
 void sc_reads(const volatile void *variable);
 
+// For an instance whose live parameters are all given constants.
+void sc_update_after_map(void (*update)(void *fields));
 // Runs while the variables of `map` are still alive, as strings may point into them.
 void sc_leave_map(void **frame_end);
 // `initial` is what the field's initialiser gives now, if that can be evaluated again at run time.

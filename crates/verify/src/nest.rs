@@ -239,6 +239,8 @@ fn stand_in(evaluator: &mut Evaluator<Call>, places: &[Place]) -> Outcome {
     let variant = |instance: InstanceId| subject.program.graph.instances[instance].variant;
     let found = match subject.plan.memory.records[instance] {
         _ if record.size == 0 => true,
+        // It is given a version of its record, and the first is a copy.
+        _ if record.is_live() => evaluator.read(&places[1], record.bytes.len()) == Some(&record.bytes),
         Some(offset) => own == Some(offset),
         None => {
             let stateless = subject.program.graph.agent_of(instance).state.is_none();

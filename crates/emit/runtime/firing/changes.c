@@ -79,6 +79,12 @@ static void enqueue(sc_program *program, int32_t binding, const char *value, sc_
   const sc_plan *plan = program->plan;
   change_queue *queue = &program->changes->queues[binding];
   size_t bytes = value_bytes(&plan->parameters[plan->bindings[binding].parameter]);
+  // A follower that is idle would otherwise gather changes without end.
+  if (queue->first && !sc_is_before(position, queue->last->position) &&
+      !sc_is_before(queue->last->position, position)) {
+    memcpy(queue->last->value, value, bytes);
+    return;
+  }
   change *new = queue->spare ? queue->spare : sc_allocate(program->changes->arena, 1, sizeof *new + bytes);
   queue->spare = new->next;
   new->position = position;
@@ -90,6 +96,19 @@ static void enqueue(sc_program *program, int32_t binding, const char *value, sc_
   *link = new;
 }
 
+// It never moves back, so changes without a position keep their order.
+static sc_position earliest(const sc_program *program, const sc_binding *like) {
+  const sc_plan *plan = program->plan;
+  sc_position position = {0, 1};
+  for (const sc_binding *binding = plan->bindings; binding < plan->bindings + plan->binding_count; binding++) {
+    const sc_follower_state *state = &program->changes->followers[binding->follower];
+    const sc_position own = {state->sealed, state->follower->cycles};
+    if (binding->parameter == like->parameter && binding->pace == like->pace && sc_is_before(position, own))
+      position = own;
+  }
+  return position;
+}
+
 bool sc_changes_add(sc_program *program, int32_t parameter, const char *value, sc_position *positions) {
   const sc_plan *plan = program->plan;
   const sc_binding *end = plan->bindings + plan->binding_count;
@@ -99,7 +118,7 @@ bool sc_changes_add(sc_program *program, int32_t parameter, const char *value, s
     const sc_follower_state *state = &program->changes->followers[binding->follower];
     sc_position *position = &positions[binding->pace];
     if (sc_scale_up(position->count, state->follower->cycles, position->cycles) >= state->sealed) continue;
-    *position = (sc_position){state->sealed, state->follower->cycles};
+    *position = earliest(program, binding);
     is_in_time = false;
   }
   for (const sc_binding *binding = plan->bindings; binding < end; binding++)

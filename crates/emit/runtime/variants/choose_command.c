@@ -81,7 +81,7 @@ static void choose_by_header(candidates *left, sc_peek *input, const sc_shape *s
   if ((left->count = kept)) return;
   fprintf(stderr, "error: no variant fits %s, which ", input->path);
   if (found.kind == SC_WAV)
-    fprintf(stderr, "has %d channel%s at %d Hz", found.channels, "s" + (found.channels == 1), found.rate);
+    fprintf(stderr, "has %d channel%s at %d Hz", found.channels, found.channels == 1 ? "" : "s", found.rate);
   if (found.kind == SC_PNM)
     fprintf(stderr, "is %dx%d in %s", found.width, found.height, found.channels > 1 ? "colour" : "grey");
   if (found.kind == SC_Y4M) fprintf(stderr, "is %dx%d in %s", found.width, found.height, found.colour);

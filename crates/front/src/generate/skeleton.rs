@@ -291,13 +291,6 @@ fn write_entity(writer: &mut Writer, usages: &Usages, members: &Members) {
     let sections =
         entity.run_time_sections().map(|it| (it.keyword, members.write_section(writer, it))).collect_vec();
     let mut run_map = entity.map.as_ref().map(|map| members.write_section(writer, map)).unwrap_or_default();
-    if let Some((_, update)) = sections.iter().find(|it| writer.tokens.is(it.0, "update"))
-        && members.usage.changes.updates_in_map
-    {
-        let mut bindings = entity.live_fields().map(|field| members.hidden_name(Hidden::Binding { field }));
-        run_map += &format!("if (!sc_self->{}) {{ {update}}} ", bindings.join(" && !sc_self->"));
-    }
-    let sections: String = sections.into_iter().map(|it| it.1).collect();
 
     let (mut describe, mut claim) = ("0".to_owned(), "0".to_owned());
     let open = |writer: &mut Writer, name: &str| {
@@ -305,6 +298,19 @@ fn write_entity(writer: &mut Writer, usages: &Usages, members: &Members) {
             .at(entity.name)
             .put(format!(" static void {name}(void *sc_fields) {{ {}", members.enter("sc_fields")));
     };
+    if let Some((_, update)) = sections.iter().find(|it| writer.tokens.is(it.0, "update"))
+        && members.usage.changes.updates_in_map
+    {
+        let name = members.own_name("update_after_map");
+        open(writer, &name);
+        writer.put(format!("{update}}}"));
+        let mut bindings = entity.live_fields().map(|field| members.hidden_name(Hidden::Binding { field }));
+        run_map.insert_str(
+            0,
+            &format!("if (!sc_self->{}) sc_update_after_map({name}); ", bindings.join(" && !sc_self->")),
+        );
+    }
+    let sections: String = sections.into_iter().map(|it| it.1).collect();
     if let Some(start) = definition.start() {
         // Nothing calls this, but the C compiler must keep all that it reaches, for the sake of the static locals there.
         open(writer.put(" __attribute__((used))"), &members.own_name("keep"));

@@ -34,16 +34,18 @@ const FREE_ORBIT: usize = 1 << 10;
 const MOST_UPDATES: i64 = 1 << 22;
 
 /// `initial` gives the distinct values that a field starts with in the instances, if they are known.
+/// A field that `varies` may change between cycles, although the body does not write it.
 /// `spare` bounds the updates that are tried in vain. Returns whether any state was closed.
 pub fn close_state(
     kernel: &mut Kernel,
     initial: &dyn Fn(u32) -> Option<Vec<Vec<u8>>>,
+    varies: &dyn Fn(u32) -> bool,
     spare: &mut usize,
 ) -> bool {
     let mut changed = false;
     for memory in written(&kernel.body) {
         if let Storage::Field { index } = kernel.memories[memory].storage
-            && let Some(closed) = close(kernel, memory, &|| initial(index), spare)
+            && let Some(closed) = close(kernel, memory, &|| initial(index), varies, spare)
         {
             (*kernel, changed) = (closed, true);
         }
@@ -72,6 +74,7 @@ fn close(
     kernel: &Kernel,
     memory: MemoryId,
     initial: &dyn Fn() -> Option<Vec<Vec<u8>>>,
+    varies: &dyn Fn(u32) -> bool,
     spare: &mut usize,
 ) -> Option<Kernel> {
     let mut scalars = Vec::new();
@@ -99,7 +102,7 @@ fn close(
     let (block, updates) = innermost(&body, variable)?;
     let mut values = FxHashMap::from_iter([(variable, Expression::Variable(scalar, variable))]);
     let is_fixed = |memory: MemoryId| match kernel.memories[memory].storage {
-        Storage::Field { .. } => !written(&body).contains(&memory),
+        Storage::Field { index } => !varies(index) && !written(&body).contains(&memory),
         ref storage => matches!(storage, Storage::Constant(_)),
     };
     follow(block, &mut values, &is_fixed);

@@ -5,6 +5,7 @@
 //! time that depends on its data, so no cut would balance: with state or on a cycle, it is a task of its own.
 
 use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
@@ -54,7 +55,14 @@ impl Pace {
 
     fn of(folded: &Folded, id: FoldId) -> Self {
         let (fold, node) = (&folded.folds[id], folded.folds[id].members[0]);
-        let slowest = fold.whole_steps().min(folded.clocks.all[folded.clock(node)].ticks);
+        // What no input feeds never has to wait for one.
+        let is_fed = folded.flow.inputs.is_empty()
+            || folded.flow.component(folded.network.nodes[node].origin).is_finite;
+        let slowest = if is_fed {
+            fold.whole_steps().min(folded.clocks.all[folded.clock(node)].ticks)
+        } else {
+            i64::MAX
+        };
         let waiting = fold.members.iter().map(|&it| folded.waiting(it)).fold(Waiting::NOBODY, Waiting::with);
         Self { common: fold.whole_steps(), slowest, waiting }
     }
@@ -69,7 +77,7 @@ impl Pace {
 
     /// Blocks of 256 fused with blocks of 147 would wait for 37,632 tokens.
     fn delays_output(self) -> bool {
-        self.common < self.slowest || self.waiting.is_prolonged()
+        (self.common < self.slowest && self.slowest < i64::MAX) || self.waiting.is_prolonged()
     }
 }
 
@@ -150,6 +158,7 @@ fn units(folded: &Folded, cores: usize, weights: &Weights) -> Vec<Unit> {
         let roomy = (whole.slack >= 1.0 || whole.is_heavy) && whole.slack * whole.weight >= SLACK_NANOSECONDS;
         if roomy
             || whole.site.is_none()
+            || !whole.folds.iter().map(|&fold| folded.region(fold)).all_equal()
             || !whole.folds.iter().all(|&fold| can_share_a_task(&folded.folds[fold]))
         {
             // No task on the cycle may take longer steps than its tokens last.

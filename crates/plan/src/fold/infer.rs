@@ -106,7 +106,8 @@ fn shed_state(folded: &mut Folded, id: FoldId, kernel: &mut Kernel, spare: &mut 
     body::localise_fields(kernel, &|field| {
         (fields[field as usize].end - fields[field as usize].start) as i64
     });
-    body::close_state(kernel, &|field| initial_values(folded, id, field), spare);
+    let varies = |field| folded.program.record_of(instance).varies(field);
+    body::close_state(kernel, &|field| initial_values(folded, id, field), &varies, spare);
     if *kernel == before {
         return false;
     }

@@ -62,6 +62,12 @@ impl Driver {
         let own = Self::open(job, true)?;
         let build = || {
             let (loaded, library) = (own.load()?, self.job.product.library.as_deref());
+            if let Some(live) =
+                loaded.program.parameters.iter().find(|it| settings.iter().any(|(name, _)| *name == it.name))
+            {
+                let error = Diagnostic::error(format!("`{}` is live, and needs no variants", live.name));
+                return Err(error.help("give it to the program with -p").into());
+            }
             let mut files = own.translate(&loaded)?;
             let header = library.map(|_| library_header(&files).to_vec()).unwrap_or_default();
             files.extend(describe_variant(number, settings, &loaded.program, library));

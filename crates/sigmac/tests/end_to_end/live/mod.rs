@@ -148,3 +148,47 @@ fn a_held_token_is_stored_once() {
     }
     sandbox.shell_output("grep -q '6720 by 0' dump/*");
 }
+
+#[test]
+fn state_goes_on_through_a_change_and_constants_are_updated_too() {
+    let sandbox = Sandbox::new();
+    let source = r#"agent Phase(live int speed) {
+  interface { out<char> output; spec { output }; }
+  unsigned char phase, scale, step;
+  map { scale = 2; }
+  update { step = scale * speed; }
+  void start() exchange(output y) { y = phase, phase += step; }
+}
+subgraph root(live int speed = 1) {
+  map {
+    agent join = new Join<char>(2, 1);
+    chain(new Phase(speed), join.input[0]), chain(new Phase(3), join.input[1]), chain(join, new StreamWriter<char>("-", 1));
+  }
+}"#;
+    sandbox.write("main.sc", source);
+    assert_eq!(
+        sandbox.sigmac("run main.sc -- --iterations 5 --set speed=5@2").stdout,
+        [0, 0, 2, 6, 4, 12, 14, 18, 24, 24]
+    );
+}
+
+#[test]
+fn changes_keep_their_order_and_a_held_value_delays_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("main.sc", include_str!("paces.sc"));
+    sandbox.shell_output("mkfifo knobs");
+    sandbox.sigmac("build main.sc -o program").text();
+    let mut child =
+        program(&sandbox, "--control knobs").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let mut heard = [0; 12];
+    for (turn, byte) in heard.chunks_mut(1).enumerate() {
+        input.write_all(&[0]).and_then(|()| output.read_exact(byte)).unwrap();
+        if turn < 2 {
+            fs::write(sandbox.path("knobs"), format!("value={}\n", turn + 1)).unwrap();
+        }
+    }
+    drop(input);
+    assert!(child.wait().unwrap().success());
+    assert_eq!((heard[0], heard[11]), (0, 22));
+}

@@ -31,14 +31,15 @@ pub fn usage(agent: usize) -> (&'static str, &'static str) {
 
 /// Some instances are given constants.
 pub fn arguments(seed: u32) -> &'static str {
-    if seed % 5 == 0 { "3, (uint32_t[]){ 5, 7 }" } else { "dial, pair" }
+    if seed.is_multiple_of(5) { "3, (uint32_t[]){ 5, 7 }" } else { "dial, pair" }
 }
 
 /// What [`usage`] comes to in a cycle of the node. The changes are in the order of their positions.
 pub fn value(changes: &[Change], node: &Node, cycle: usize) -> u32 {
     let (Kind::User { agent, seed, .. }, mut now) = (&node.kind, AT_FIRST) else { return 0 };
-    for change in
-        changes.iter().filter(|it| seed % 5 != 0 && it.numerator * node.cycles <= cycle * it.denominator)
+    for change in changes
+        .iter()
+        .filter(|it| !seed.is_multiple_of(5) && it.numerator * node.cycles <= cycle * it.denominator)
     {
         now[change.values.len() - 1..][..change.values.len()].copy_from_slice(&change.values);
     }
@@ -79,7 +80,7 @@ const BUILDS: [&str; 10] = [
 
 #[test]
 fn programs_with_changes_match_the_interpreter_and_replay() {
-    in_parallel(&chosen(9000..9010), |&seed| {
+    in_parallel(&chosen(9021..9031), |&seed| {
         let (mut random, mut network) = (Rng::with_seed(!seed), generate::generate(seed));
         let flags = std::env::var("SIGMAC_FLAGS").unwrap_or(BUILDS[seed as usize % BUILDS.len()].into());
         if flags.contains("mpi") && !crate::mpi::is_installed() {

@@ -45,7 +45,9 @@ impl Sandbox {
         let can = ["ext2/ext3", "xfs", "tmpfs", "overlayfs"].contains(&kind.trim());
         if !can {
             assert!(std::env::var_os("CI").is_none(), "outputs are not mapped on {kind}");
-            write!(std::io::stderr(), "skipped: outputs are not mapped on {kind}").unwrap();
+            std::io::stderr()
+                .write_all(format!("skipped: outputs are not mapped on {kind}").as_bytes())
+                .unwrap();
         }
         can
     }
