@@ -148,8 +148,13 @@ impl Fuser<'_> {
 
     fn best_sweeps(&mut self, folds: &[FoldId]) -> Vec<DraftSweep> {
         let folded = self.folded;
-        let needs_nest =
-            |&id: &FoldId| folded.folds[id].body.is_some() || folded.folds[id].slice != Slice::Whole;
+        let needs_nest = |&id: &FoldId| {
+            let fold = &folded.folds[id];
+            // Its steps may run side by side, each with its own values, and a record holds only one.
+            let is_live = fold.stateless
+                && folded.instance(fold.members[0]).is_some_and(|it| folded.program.is_live(it));
+            fold.body.is_some() || fold.slice != Slice::Whole || is_live
+        };
         if !matches!(folded.folds[folds[0]].form, Form::Kernel | Form::Copy | Form::Opaque)
             || (self.codebook.is_full() && !folds.iter().any(needs_nest))
         {

@@ -360,7 +360,9 @@ fn initial_record(program: &Program, id: InstanceId, noise: Option<Noise>, rando
     let mut bytes = record.bytes.clone();
     bytes.resize(record.size as usize, 0);
     if let Some(noise) = noise.filter(|_| code.init.is_some()) {
-        for (field, _) in record.fields.iter().zip(&code.written_fields).filter(|(_, written)| **written) {
+        // What varies is in a nest's own table.
+        let is_set = |&(index, _): &(usize, _)| code.written_fields[index] && !record.varies(index as u32);
+        for (_, field) in record.fields.iter().enumerate().filter(is_set) {
             noise.fill(&mut bytes[field.start as usize..field.end as usize], record.alignment, random);
         }
     }

@@ -80,7 +80,9 @@ const BUILDS: [&str; 10] = [
 
 #[test]
 fn programs_with_changes_match_the_interpreter_and_replay() {
-    in_parallel(&chosen(9021..9031), |&seed| {
+    // These have an `init` beside an `update`, and more loops than get code of their own.
+    let rare = [9080, 9088].into_iter().filter(|_| std::env::var_os("SIGMAC_SEEDS").is_none());
+    in_parallel(&Vec::from_iter(rare.chain(chosen(9021..9031))), |&seed| {
         let (mut random, mut network) = (Rng::with_seed(!seed), generate::generate(seed));
         let flags = std::env::var("SIGMAC_FLAGS").unwrap_or(BUILDS[seed as usize % BUILDS.len()].into());
         if flags.contains("mpi") && !crate::mpi::is_installed() {
