@@ -6,6 +6,7 @@ Needs `cc`, ffmpeg and an x86-64 processor. Exit status 1 if a build or a run fa
 
 import argparse
 import os
+import statistics
 import sys
 import tempfile
 import threading
@@ -93,12 +94,15 @@ def speeds(bench: Bench, name: str) -> None:
     held = [build_with(bench, "held", "int unused = 0", WITH_HOLD)] if name == "edges" else []
     bench.check([constant], [live])
     bench.check([native], [levels])
-    base, changed, still, plain, chosen, *hold = bench.fastest(
-        lambda: seconds(bench, constant),
-        lambda: seconds_with_changes(bench, live),
-        *(lambda it=it: seconds(bench, it) for it in (live, native, levels, *held)),
-    )
-    row(name, times(base / still), times(base / changed), times(base / hold[0]) if hold else "", times(plain / chosen))
+    rounds = [
+        {it: seconds(bench, it) for it in (constant, live, *held, native, levels)} | {Path("changed"): seconds_with_changes(bench, live)}
+        for _ in range(bench.options.runs)
+    ]
+
+    def speed(program: Path, reference: Path) -> str:
+        return times(statistics.median(each[reference] / each[program] for each in rounds))
+
+    row(name, speed(live, constant), speed(Path("changed"), constant), speed(held[0], constant) if held else "", speed(levels, native))
 
 
 def speed_table(bench: Bench) -> None:
@@ -128,7 +132,7 @@ def probe_table(bench: Bench) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sigmac", type=lambda path: Path(path).resolve(), default=REPOSITORY / "target/release/sigmac")
-    parser.add_argument("--runs", type=int, default=15, help="the fastest of so many counts")
+    parser.add_argument("--runs", type=int, default=21, help="the rounds in which programs take turns")
     with tempfile.TemporaryDirectory() as work:
         os.environ["SIGMAC_CACHE"] = f"{work}/cache"
         bench = Bench(parser.parse_args(), Path(work))

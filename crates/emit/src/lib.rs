@@ -36,7 +36,7 @@ pub use nests::NestFile;
 pub use product::{BARE, GUARDS, Product};
 pub use ranks::{Cluster, IMAGE_LINK_FLAG, LAUNCHER, Rank, Ranks, TRANSPORT, emit_images, emit_ranks};
 pub use runtime::{Backend, HOST_FILE, HOST_HEADER, Host, backend_files, host_files};
-pub use variants::{chooser, describe_variant, variant_symbol};
+pub use variants::{CHOOSERS, chooser, describe_variant, variant_symbol};
 
 #[derive(Clone, Debug)]
 pub struct SourceFile {

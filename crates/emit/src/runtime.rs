@@ -129,15 +129,12 @@ const CORE: Files = embed![
 ];
 const COMMAND: Files = embed!["command/":
     "command.h",
-    "guardian.h",
     "aligned.c",
     "command.c",
     "control.c",
     "files.c",
-    "guardian.c",
     "log.c",
     "main.c",
-    "mapping.c",
     "options.c",
     "poll.c",
     "profile.c",
@@ -163,8 +160,12 @@ pub fn backend_files(backend: Backend) -> Vec<(&'static str, &'static str)> {
 
 pub fn host_files(backend: Backend, host: Host) -> Vec<(&'static str, &'static str)> {
     let parts: [Files; 2] = match (host, backend) {
-        (Host::Command, Backend::Threads) => [COMMAND, embed!["threads/": "interrupt.c"]],
-        (Host::Command, Backend::Single) => [COMMAND, embed!["single/": "interrupt.c"]],
+        (Host::Command, Backend::Threads) => {
+            [COMMAND, embed!["threads/": "interrupt.c"; "command/": "guardian.h", "guardian.c", "mapping.c"]]
+        }
+        (Host::Command, Backend::Single) => {
+            [COMMAND, embed!["single/": "interrupt.c", "in_order.c"; "embedded/": "unmapped.c"]]
+        }
         (Host::Library, _) => [EMBEDDED, embed!["embedded/": "library.h", "globals.c", "library.c"]],
         (Host::Board, _) => [EMBEDDED, embed!["embedded/": "sigmac_host.h", "board.c"]],
     };

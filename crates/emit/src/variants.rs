@@ -11,6 +11,9 @@ use crate::{CODECS, FileKind, SourceFile};
 
 const SHARED: Files = embed!["variants/": "variant.h", "variant.c"];
 const COMMAND: Files = embed!["variants/": "choose_command.c", "peek.c"];
+/// Templates, which take the library's name.
+const LIBRARY: Files = embed!["variants/": "choose_library.h", "choose_library.c"];
+pub const CHOOSERS: [Files; 3] = [SHARED, COMMAND, LIBRARY];
 
 /// The one symbol that a variant shows.
 pub fn variant_symbol(number: usize) -> String {
@@ -66,11 +69,10 @@ pub fn chooser(order: &[usize], processors: usize, library: Option<(&str, &[u8])
     let mut files = Vec::from_iter(SHARED.iter().copied().map(SourceFile::of_runtime));
     files.push(generated("sigmac_variants.c", table, FileKind::Tables));
     if let Some((name, header)) = library {
-        let header = String::from_utf8_lossy(header).into_owned()
-            + &rename(include_str!("../runtime/variants/choose_library.h"), name);
-        let functions = rename(include_str!("../runtime/variants/choose_library.c"), name);
+        let header = String::from_utf8_lossy(header).into_owned() + &rename(LIBRARY[0].1, name);
+        let functions = rename(LIBRARY[1].1, name);
         files.push(generated("library.h", header, FileKind::Header));
-        files.push(generated("choose_library.c", functions, FileKind::Runtime));
+        files.push(generated(LIBRARY[1].0, functions, FileKind::Runtime));
     } else {
         let parsers = CODECS.iter().filter(|(name, _)| name.ends_with("_header.h"));
         files.extend(COMMAND.iter().chain(parsers).copied().map(SourceFile::of_runtime));

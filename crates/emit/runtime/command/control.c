@@ -19,6 +19,7 @@ typedef struct {
   sc_file *input, *log_file;
   FILE *log;
   int64_t read, polled_at, lines, length, capacity;
+  bool follows_return;
   char *line, *scratch, *value;
   sc_position *positions;
 } control;
@@ -139,8 +140,10 @@ static void read_lines(sc_program *program, control *self, int64_t most) {
   for (; most > 0 && (size = sc_file_read(self->input, self->read, bytes, sizeof bytes)) > 0; most -= size) {
     self->read += size;
     for (const char *next = bytes; next < bytes + size; next++) {
-      if (*next == '\n') end_line(program, self);
-      if (*next != '\n' && self->length++ < self->capacity) self->line[self->length - 1] = *next;
+      const bool is_break = *next == '\n' || *next == '\r';
+      if (is_break && !(*next == '\n' && self->follows_return)) end_line(program, self);
+      self->follows_return = *next == '\r';
+      if (!is_break && self->length++ < self->capacity) self->line[self->length - 1] = *next;
     }
   }
   if (!size && self->length) end_line(program, self);

@@ -1,4 +1,4 @@
-// These hosts have no files to map.
+// For hosts that have no files to map, and for a back end that has no threads to write them.
 #include "host.h"
 #include "plan.h"
 

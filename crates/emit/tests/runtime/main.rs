@@ -13,12 +13,13 @@ use std::fs;
 use std::path::Path;
 
 use sigmac_emit::{
-    BARE, Backend, CODECS, GUARDS, HOST_FILE, Host, LAUNCHER, TRANSPORT, backend_files, host_files,
+    BARE, Backend, CHOOSERS, CODECS, GUARDS, HOST_FILE, Host, LAUNCHER, TRANSPORT, backend_files, host_files,
 };
 
 #[test]
 fn every_file_is_embedded() {
     let mut embedded = [&[HOST_FILE][..], BARE, CODECS, GUARDS, LAUNCHER, TRANSPORT].concat();
+    embedded.extend(CHOOSERS.concat());
     for backend in [Backend::Threads, Backend::Single] {
         embedded.extend(backend_files(backend));
         embedded

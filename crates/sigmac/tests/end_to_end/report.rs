@@ -101,7 +101,7 @@ fn a_graph_without_code_has_its_curve_and_its_schedule() {
     says(
         &report(&Sandbox::new(), &format!("'{}'", scenario.display())),
         "schedule",
-        &["1 iteration, list-scheduled on 2 cores"],
+        &["4 iterations, list-scheduled on 2 cores"],
     );
 }
 

@@ -44,7 +44,7 @@ fn a_change_holds_from_its_position() {
 
     sandbox.write(
         "lines",
-        "\u{feff}offset = 1 @ 1\r\n\n# a comment\nvolume=1\noffset=x\noffset=9@-1\noffset=2@2",
+        "\u{feff}offset = 1 @ 1\r\n\n# a comment\nvolume=1\roffset=x\noffset=9@-1\noffset=2@2",
     );
     let ran = run(&sandbox, "--control lines");
     assert_eq!((ran.status, &ran.stdout[..]), (Some(0), &[0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2][..]));

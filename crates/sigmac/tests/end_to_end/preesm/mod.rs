@@ -324,7 +324,8 @@ fn buffers_whose_lifetimes_are_apart_share_memory() {
     };
     let expected = [1, 1025].map(|first| (0..9).fold(first, |first, _| hash(first)).to_string());
     assert_eq!(output(&sandbox, 2), expected.join(" "));
-    assert_eq!(analysis(&sandbox, "Algo/top.pi")["buffers"]["bytes"], 2 * 4096 + 4);
+    // On more cores its iterations overlap, and each needs buffers of its own.
+    assert_eq!(analysis(&sandbox, "Algo/top.pi --cores 1")["buffers"]["bytes"], 2 * 4096 + 4);
 }
 
 #[test]
